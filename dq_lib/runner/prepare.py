@@ -53,7 +53,11 @@ def prepare_all(checks: Iterable[Check], table: Table) -> tuple[list[Job], dict[
 
 def fetch_failing_rows(check: Check, context: Context, limit: int | None) -> pd.DataFrame:
     with context.sources.fresh() as sources:
-        job = prepare(check, open_dataset(check.dataset, replace(context, sources=sources)))
-        columns = job.scope.table.columns.values()
-        sql = failing_rows([job], {job.scope.sql(column): as_stored(job, column) for column in columns})
-        return job.scope.engine.frame(sql if limit is None else job.scope.dialect.limit(sql, int(limit)))
+        return read_failing_rows(check, replace(context, sources=sources), limit)
+
+
+def read_failing_rows(check: Check, context: Context, limit: int | None) -> pd.DataFrame:
+    job = prepare(check, open_dataset(check.dataset, context))
+    columns = job.scope.table.columns.values()
+    sql = failing_rows([job], {job.scope.sql(column): as_stored(job, column) for column in columns})
+    return job.scope.engine.frame(sql if limit is None else job.scope.dialect.limit(sql, int(limit)))
