@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dq_lib.model.result import Result as Result
     from dq_lib.model.run import Run as Run
     from dq_lib.project import Project as Project
+    from dq_lib.report.notebook import Report as Report
     from dq_lib.workflows.check import check as check
     from dq_lib.workflows.diff import diff as diff
     from dq_lib.workflows.events import events as events
@@ -25,6 +26,7 @@ _HOMES = {
     "Checks": "config.inline",
     "DqError": "model.errors",
     "Project": "project",
+    "Report": "report.notebook",
     "Result": "model.result",
     "Run": "model.run",
     "check": "workflows.check",

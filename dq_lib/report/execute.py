@@ -5,21 +5,25 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import papermill  # type: ignore[import-untyped]
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbconvert import HTMLExporter
 from papermill.exceptions import PapermillExecutionError  # type: ignore[import-untyped]
-from traitlets.config import Config
 
 from dq_lib.model.errors import DqError, Origin
 
-# Altair's own renderer loads scripts from the web, so its charts would be blank offline.
-_STARTUP = "import altair; altair.renderers.enable('svg'); del altair"
+# Altair's own renderer loads scripts from the web, so its charts would be blank offline. Imports make no garbage.
+_STARTUP = "import gc; gc.set_threshold(50_000); import altair; altair.renderers.enable('svg'); del altair, gc"
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title><style>
@@ -31,8 +35,14 @@ th, td {{ border: 0; border-bottom: 1px solid #8b949e44; padding: 5px 10px; }}
 """
 
 
-class ThisPython(AsyncKernelManager):
-    """Starts a kernel in the interpreter that runs dq, whatever kernels are installed."""
+class Kernel(AsyncKernelManager):
+    """A kernel in the interpreter that runs dq, whatever kernels are installed. Its first notebook starts it."""
+
+    def __init__(self) -> None:
+        self._private = tempfile.TemporaryDirectory(prefix="dq-")
+        self._clients: list[AsyncKernelClient] = []
+        # Sockets in a private folder: no other user can reach them, and two kernels cannot race for a port.
+        super().__init__(**{"transport": "ipc", "ip": f"{self._private.name}/kernel"} if os.name == "posix" else {})
 
     @property
     def kernel_spec(self) -> KernelSpec:
@@ -40,39 +50,75 @@ class ThisPython(AsyncKernelManager):
         options = [f"--IPKernelApp.code_to_run={_STARTUP}", "--HistoryManager.enabled=False", "--log-level=CRITICAL"]
         return KernelSpec(argv=[*argv, *options], language="python", display_name="Python 3")
 
+    def client(self, **options: Any) -> AsyncKernelClient:
+        self._clients.append(super().client(**options))
+        return self._clients[-1]
+
+    def disconnect(self) -> None:
+        """papermill leaves its client open on a kernel that it did not make."""
+        while self._clients:
+            self._clients.pop().stop_channels()
+
+    def close(self) -> None:
+        with self._private:
+            if self.has_kernel:
+                run_sync(self.shutdown_kernel)()
+
 
 def _literal(path: Path) -> str:
     """papermill reads braces in a path as fields to fill."""
     return str(path).replace("{", "{{").replace("}", "}}")
 
 
-def execute(notebook: Path, target: Path, parameters: Mapping[str, Any], folder: Path) -> None:
+def execute(notebook: Path, target: Path, parameters: Mapping[str, Any], folder: Path, kernel: Kernel) -> None:
     """Runs it in `folder`. `target` is written even when a cell fails, and shows how far it came."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory(prefix="dq-") as private:
-        # Sockets in a private folder: no other user can reach them, and two kernels cannot race for a port.
-        sockets = {"transport": "ipc", "ip": f"{private}/kernel"} if os.name == "posix" else {}
+    try:
+        papermill.execute_notebook(
+            _literal(notebook),
+            _literal(target),
+            dict(parameters),
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            start_timeout=180,
+            km=kernel,
+            resources={"metadata": {"path": str(folder)}},
+        )
+    except PapermillExecutionError as error:
+        line = next((each for each in error.source.splitlines() if each.strip()), "")
+        cell = f"Cell In [{error.exec_count}], which starts `{line.strip()[:70]}`,"
+        message = f"{cell} failed with {error.ename}: {error.evalue}\nIts traceback is in {target}."
+        raise DqError(message, Origin(notebook.name)) from None
+    except RuntimeError as error:
+        raise DqError(f"Its kernel stopped: {error}", Origin(notebook.name)) from None
+    finally:
+        kernel.disconnect()
+
+
+class Kernels:
+    """Lends kernels. Loading the libraries and the chart renderer costs more than most notebooks do."""
+
+    def __init__(self) -> None:
+        self._idle: dict[int, Kernel] = {}  # by thread
+
+    @contextmanager
+    def lend(self, shared: bool) -> Iterator[Kernel]:
+        """A `shared` kernel goes on to the thread's next shared notebook, unless this one fails."""
+        thread = threading.get_ident()
+        kernel = self._idle.pop(thread) if shared and thread in self._idle else Kernel()
         try:
-            papermill.execute_notebook(
-                _literal(notebook),
-                _literal(target),
-                dict(parameters),
-                kernel_name="python3",
-                language="python",
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                start_timeout=180,
-                kernel_manager_class=ThisPython,
-                config=Config(KernelManager=sockets),
-                resources={"metadata": {"path": str(folder)}},
-            )
-        except PapermillExecutionError as error:
-            line = next((each for each in error.source.splitlines() if each.strip()), "")
-            cell = f"Cell In [{error.exec_count}], which starts `{line.strip()[:70]}`,"
-            message = f"{cell} failed with {error.ename}: {error.evalue}\nIts traceback is in {target}."
-            raise DqError(message, Origin(notebook.name)) from None
-        except RuntimeError as error:
-            raise DqError(f"Its kernel stopped: {error}", Origin(notebook.name)) from None
+            yield kernel
+            if shared:
+                self._idle[thread] = kernel
+        finally:
+            if self._idle.get(thread) is not kernel:
+                kernel.close()
+
+    def close(self) -> None:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(Kernel.close, self._idle.values()))
 
 
 def to_html(executed: Path, title: str) -> str:

@@ -36,7 +36,7 @@ def ledger(report: Report, result: Result, records: int = 10) -> None:
         report.chart(charts.burn_down(days, told.currency if result.impact_column else None))
     if told.ledger.records:
         report.heading(f"Records, up to {records:,} of each state", level=3)
-        report.table(view.ledger_table(told.ledger), most=len(told.ledger.records))
+        report.table(view.ledger_table(told.ledger), limit=len(told.ledger.records))
 
 
 def known_causes(report: Report, result: Result, records: int = 50) -> None:
@@ -50,4 +50,4 @@ def known_causes(report: Report, result: Result, records: int = 50) -> None:
     report.table(view.attribution_table(found, currency))
     report.heading("Copy the namespace from the order")
     report.say(view.copyable_note(found, currency))
-    report.table(view.copyable_table(found), most=records)
+    report.table(view.copyable_table(found), limit=records)

@@ -17,7 +17,7 @@ from dq_lib.analytics.scorecard import card_of
 from dq_lib.model import display
 from dq_lib.model.result import Result
 from dq_lib.report.charts.style import BLUE, STATUS_COLOURS, Chart
-from dq_lib.report.stored import AsOfRun, stored_run
+from dq_lib.report.stored import stored_run
 from dq_lib.report.views.check import records_formats, records_note, records_table
 from dq_lib.report.words import DEMO_NOTE, LIGHTS, SIGNS, Headline, Tile
 from dq_lib.runner.workspace import Workspace
@@ -58,7 +58,7 @@ class Report:
         self.run = stored_run(project, run_id)
         self.day: date = self.run.as_of.date()
         self.project = copy.copy(project)
-        self.project.store = AsOfRun(project.store, self.run)
+        self.project.store = project.store.up_to(self.run)
         self._live = project
 
     def header(self, title: str, results: Iterable[Result] | None = None) -> None:
@@ -91,25 +91,25 @@ class Report:
     def figures(self, tiles: Sequence[Tile]) -> None:
         _html(f'<div class="dq-tiles">{"".join(map(_tile, tiles))}</div>')
 
-    def table(self, frame: pd.DataFrame, most: int = MOST_ROWS) -> None:
+    def table(self, frame: pd.DataFrame, limit: int = MOST_ROWS) -> None:
         """The first rows, as text. Statuses take their colour, and a column called Link holds addresses."""
         if frame.empty:
             return
         head = "".join(f"<th>{html.escape(str(name))}</th>" for name in frame.columns)
-        rows = ("".join(map(_cell, frame.columns, row)) for row in frame.head(most).astype(object).to_numpy())
+        rows = ("".join(map(_cell, frame.columns, row)) for row in frame.head(limit).astype(object).to_numpy())
         body = "".join(f"<tr>{row}</tr>" for row in rows)
-        more = f'<p class="dq-note">The first {most:,} of {len(frame):,} rows.</p>' if len(frame) > most else ""
+        more = f'<p class="dq-note">The first {limit:,} of {len(frame):,} rows.</p>' if len(frame) > limit else ""
         _html(f'<div class="dq-table"><table><tr>{head}</tr>{body}</table></div>{more}')
 
-    def records(self, result: Result, most: int = 10) -> None:
+    def records(self, result: Result, limit: int = 10) -> None:
         """A result's failing records, those worth most first."""
-        first = self.project.store.records(result, most)
+        first = self.project.store.records(result, limit)
         table = records_table(result, first)
         formats = records_formats(result, table, card_of(self.project.settings, result.scorecard).currency)
         for name, as_text in formats.items():
             table[name] = table[name].astype(object).map(as_text, na_action="ignore")
         self.say(records_note(result, len(first)))
-        self.table(table, most)
+        self.table(table, limit)
 
     def chart(self, chart: Chart, width: int = WIDTH) -> None:
         show({"image/svg+xml": svg(chart, width)}, raw=True)  # type: ignore[no-untyped-call]

@@ -6,6 +6,7 @@ import pkgutil
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -34,10 +35,11 @@ def report(
     project: Workspace,
     notebook: str | Path | None = None,
     parameters: Mapping[str, Any] | None = None,
+    *,
     out: str | Path | None = None,
     run_id: str | None = None,
-    progress: Progress | None = None,
     as_of: AsOf = None,
+    progress: Progress | None = None,
 ) -> Run:
     """Runs one notebook, by name or path, or else all that have something to show, on a run (default: the latest).
 
@@ -47,7 +49,7 @@ def report(
     given = dict(parameters or {})
     if {"project", "demo"} & given.keys():
         project = Workspace(given.pop("project", project.root), given.pop("demo", project.settings.demo))
-    run = stored_run(project, given.pop("run_id", run_id) or _run_up_to(project, as_of))
+    run = stored_run(project, given.pop("run_id", run_id) or run_up_to(project, as_of))
     section = read_settings(project.settings.sections.get("reports") or {}, REPORTS)
     folder = (
         Path(out).expanduser().resolve() if out else project.settings.locate(section.get("out") or "reports", "`out`")
@@ -68,12 +70,20 @@ def report(
     files: list[str] = []
     errors = []
 
+    from dq_lib.report.execute import Kernels, execute, to_html
+
     def render(path: Path) -> list[str]:
+        _read(path)
         own = {name: value for name, value in given.items() if name in declared[path]}
         stem = _dated(path, own, project.settings.demo, run.as_of.date())
-        return _render(path, folder / stem, shared | jsonable(own), project.root)
+        executed, page = folder / f"{stem}.ipynb", folder / f"{stem}.html"
+        page.unlink(missing_ok=True)  # an earlier report must not stand in for one that failed
+        with kernels.lend(shared=_is_ours(path)) as kernel:
+            execute(path, executed, shared | jsonable(own), project.root, kernel)
+        page.write_text(to_html(executed, stem.replace("_", " ").capitalize()), encoding="utf-8")
+        return [str(executed), str(page)]
 
-    with ThreadPoolExecutor(min(AT_ONCE, os.cpu_count() or 1)) as pool:
+    with closing(Kernels()) as kernels, ThreadPoolExecutor(min(AT_ONCE, os.cpu_count() or 1)) as pool:
         for done, (path, job) in enumerate([(path, pool.submit(render, path)) for path in chosen]):
             if progress:
                 progress(done, len(chosen), path.name)
@@ -96,7 +106,7 @@ def with_reports(project: Workspace, run: Run, progress: Progress | None = None)
     return replace(run, summary=summary, errors=run.errors + made.errors, warnings=run.warnings + made.warnings)
 
 
-def _run_up_to(project: Workspace, as_of: AsOf) -> str | None:
+def run_up_to(project: Workspace, as_of: AsOf) -> str | None:
     if as_of is None:
         return None
     day = parse_as_of(as_of).date()
@@ -154,12 +164,7 @@ def _parameters(path: Path) -> list[str]:
     return [name for cell in cells for name in re.findall(r"^(\w+) *[:=]", "".join(cell["source"]), re.MULTILINE)]
 
 
-def _render(path: Path, stem: Path, parameters: Mapping[str, Any], root: Path) -> list[str]:
-    from dq_lib.report.execute import execute, to_html
-
-    _read(path)
-    executed, page = Path(f"{stem}.ipynb"), Path(f"{stem}.html")
-    page.unlink(missing_ok=True)  # an earlier report must not stand in for one that failed
-    execute(path, executed, parameters, root)
-    page.write_text(to_html(executed, stem.name.replace("_", " ").capitalize()), encoding="utf-8")
-    return [str(executed), str(page)]
+def _is_ours(path: Path) -> bool:
+    """Unedited, dq's own notebooks leave nothing behind in a kernel that the next could trip on."""
+    shipped = template_root() / "notebooks" / path.name
+    return shipped.is_file() and shipped.read_bytes() == path.read_bytes()
