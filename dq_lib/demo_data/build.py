@@ -28,12 +28,12 @@ from dq_lib.workflows.init import template_files, template_root
 _DISABLED = re.compile(r"^disabled: true.*\n", re.MULTILINE)
 
 
-def demo(path: str | Path | None = None, *, as_of: AsOf = None, progress: Progress | None = None) -> Run:
+def demo(project: str | Path | None = None, *, as_of: AsOf = None, progress: Progress | None = None) -> Run:
     """Builds a synthetic warehouse and twelve weeks of runs up to `as_of` in .dq/demo, in place of any earlier demo.
 
     `summary` has the `project`, the demo's `folder` and the number of `days`. Open it with `Project(demo=True)`.
     """
-    stage = Demo(Workspace(path).root, parse_as_of(as_of))
+    stage = Demo(Workspace(project).root, parse_as_of(as_of))
     try:
         if stage.folder.exists():
             shutil.rmtree(stage.folder)

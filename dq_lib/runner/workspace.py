@@ -57,7 +57,9 @@ class Workspace:
         return select(found, selectors, self.root) if selectors else found
 
     def sources(self) -> Sources:
-        return Sources({name: partial(self.settings.source, name) for name in self.settings.sources})
+        return Sources(
+            {name: partial(self.settings.source, name) for name in self.settings.sources}, read=self.settings.read
+        )
 
     @contextmanager
     def context(self, as_of: datetime, checks: Sequence[Check] = ()) -> Iterator[Context]:

@@ -27,6 +27,7 @@ def check(
     as_of: AsOf = None,
     failures: str | Path | None = None,
     parameters: Mapping[str, Any] | None = None,
+    read: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> Run:
     """Runs `checks` on `data`: a DataFrame, a file, a folder, a URL, or a dict of DataFrames by table name.
@@ -35,9 +36,10 @@ def check(
     .parquet, .json or .jsonl file to receive every failing record.
 
     `checks` may also be a Great Expectations suite, as a file or a dict. `parameters` fill its `$PARAMETER`s.
+    `read` overrides guesses about files.
     """
     run = Run(new_run_id(), parse_as_of(as_of), command="check")
-    with open_adhoc(data, checks, run.as_of, parameters) as (found, context):
+    with open_adhoc(data, checks, run.as_of, parameters, read) as (found, context):
         if failures is None:
             return replace(run, results=run_checks(found, context, run.run_id, progress=progress))
         target = _target(Path(failures).expanduser(), data)
@@ -58,8 +60,10 @@ def _target(path: Path, data: Any) -> Path:
         raise DqError(f"Cannot write failing records to {path}. End its name in {', '.join(_FORMATS)}.")
     if isinstance(data, str | Path) and path.resolve() == Path(data).resolve():
         raise DqError(f"{path} is the data being checked. Write the failing records elsewhere.")
-    if not path.parent.is_dir():
-        raise DqError(f"There is no folder {path.parent} for the failing records. Create it.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DqError(f"Cannot write failing records to {path}: {error.strerror}. Choose another folder.") from None
     return path
 
 

@@ -1,10 +1,12 @@
 """Reconciles two tables that are named directly."""
 
+from __future__ import annotations
+
 import glob
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dq_lib.checks import built_in_kinds
 from dq_lib.checks.context import Context
@@ -17,6 +19,9 @@ from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.run import Run, new_run_id
 from dq_lib.runner.run import run_checks
 from dq_lib.workflows.place import find_table
+
+if TYPE_CHECKING:
+    from dq_lib.runner.workspace import Workspace
 
 Names = str | Sequence[str]
 
@@ -31,20 +36,24 @@ def diff(
     left_where: str | None = None,
     right_where: str | None = None,
     totals: Names | None = None,
+    counts: bool = False,
     by: Names = (),
     tolerance: float | str | None = None,
     as_of: AsOf = None,
-    project: str | Path | None = None,
+    read: Mapping[str, Any] | None = None,
+    project: Workspace | str | Path | None = None,
 ) -> Run:
     """Compares two tables row by row on `key`, or else by row count and `totals`. Nothing is stored.
 
     Each side is a DataFrame, a file, `LOCATION#TABLE` for a database or a URL, or `SOURCE.TABLE` in a project.
+    `counts` compares row counts alone. `read` overrides guesses about both files, or under `left` or `right` about one.
     """
+    totals = totals or () if counts else totals
     if not key and totals is None and not by:
         raise DqError("Say how to compare: --key COLUMN for rows, --total COLUMN for sums, or --counts.")
     run = Run(new_run_id(), parse_as_of(as_of), command="diff")
     first, second = find_table(left, "left", project), find_table(right, "right", project)
-    if _neighbours(left, right):
+    if not read and _neighbours(left, right):
         second = replace(second, source=first.source, locate=first.locate)
     check: dict[str, Any] = {
         "kind": "reconcile",
@@ -58,9 +67,15 @@ def diff(
     checks = read_checks(document | {"checks": [check | {"tolerance": tolerance}]}, Origin(), built_in_kinds())
     settings = first.project or second.project
     views = find_views(settings.query_folders, settings.root) if settings else {}
-    with Sources({second.source: second.locate, first.source: first.locate}) as sources:
+    reading = {**(settings.read if settings else {}), **(read or {})}
+    with Sources({second.source: second.locate, first.source: first.locate}, read=reading) as sources:
         (result,) = run_checks(checks, Context(sources, run.as_of, views), run.run_id)
     return replace(run, results=(result,), summary=result.details.get("diff", {}))
+
+
+def project_diff(project: Workspace, left: Any, right: Any, key: Names | None = None, **options: Any) -> Run:
+    """`dq_lib.diff`, with this project's sources and views."""
+    return diff(left, right, key, project=project, **options)
 
 
 def _neighbours(left: Any, right: Any) -> bool:

@@ -25,7 +25,7 @@ def events(
     logs: Paths,
     contracts: str | Path | None = None,
     *,
-    project: Workspace | None = None,
+    project: Workspace | str | Path | None = None,
     category: str | None = None,
     environment: str = "production",
     fields: Mapping[str, str] | None = None,
@@ -45,6 +45,7 @@ def events(
     from dq_lib.logs.category import Log
     from dq_lib.logs.pieces import find_logs
 
+    project = _opened(project)
     run = Run(new_run_id(), parse_as_of(as_of), command="events", observing=not strict)
     given = {
         "fields": fields,
@@ -80,17 +81,26 @@ def has_events(project: Workspace) -> bool:
 
 
 def events_dashboard(
-    contracts: str | Path | None = None, *, project: Workspace | None = None, category: str | None = None
+    contracts: str | Path | None = None, *, project: Workspace | str | Path | None = None, category: str | None = None
 ) -> dict[str, Any]:
     """A category's Grafana dashboard, to be saved as JSON."""
     from dq_lib.alerts.grafana import dashboard
     from dq_lib.alerts.graphite import metrics_prefix
 
+    project = _opened(project)
     chosen = _category(project, contracts, category, {})
     chosen.require_contracts()
     if errors := chosen.files[1]:
         raise DqError(" ".join(errors.values()))
     return dashboard(chosen, metrics_prefix(project.settings if project else None))
+
+
+def _opened(project: Workspace | str | Path | None) -> Workspace | None:
+    if not isinstance(project, str | Path):
+        return project
+    from dq_lib.runner.workspace import Workspace
+
+    return Workspace(project)
 
 
 def _paths(paths: Paths) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from dq_lib.checks.kind import Setting
 from dq_lib.config.environment import expand
 from dq_lib.config.fields import read_settings
 from dq_lib.config.settings import Settings
+from dq_lib.model.clock import AsOf
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.record import Record
 from dq_lib.model.result import Result
@@ -16,6 +17,7 @@ from dq_lib.model.run import Run
 from dq_lib.model.secrets import redact
 from dq_lib.report.stored import stored_run
 from dq_lib.runner.workspace import Workspace
+from dq_lib.workflows.report import run_up_to
 
 PUBLISH = {
     "to": Setting("text", "The folder or s3:// prefix that holds the pages. Default: reports/runs."),
@@ -25,13 +27,15 @@ PUBLISH = {
 RECORDS, MAX_RECORDS = 10, 100
 
 
-def publish(project: Workspace, run_id: str | None = None, to: str | Path | None = None) -> Run:
+def publish(project: Workspace, *, run_id: str | None = None, to: str | Path | None = None, as_of: AsOf = None) -> Run:
     """Writes a stored run (default: the latest) as a page, and adds it to the index, in a folder or on S3.
 
-    `summary` has the `page` and the `index` that were written, and `page_url` if dq.yml gives their address.
+    `as_of` chooses the latest run up to that day. `summary` has the `page` and the `index` that were written, both
+    again as `files`, and `page_url` if dq.yml gives their address.
     """
-    run = stored_run(project, run_id)
-    return Run(run.run_id, run.as_of, (), _publish(project, run, to), "publish")
+    run = stored_run(project, run_id or run_up_to(project, as_of))
+    written = _publish(project, run, to)
+    return Run(run.run_id, run.as_of, (), {**written, "files": [written["page"], written["index"]]}, "publish")
 
 
 def published(project: Workspace, run: Run) -> Run:
