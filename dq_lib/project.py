@@ -2,8 +2,10 @@
 
 from dq_lib.runner.workspace import Workspace
 from dq_lib.workflows import (
+    app,
     catalog,
     control,
+    diff,
     doctor,
     events,
     explain,
@@ -25,6 +27,8 @@ class Project(Workspace):
 
     run = run.run
     doctor = doctor.doctor
+    app = app.app
+    diff = diff.project_diff
     coverage = figures.coverage
     namespace = figures.namespace
     catalog = catalog.catalog

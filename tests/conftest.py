@@ -1,4 +1,5 @@
 import os
+from datetime import timedelta
 
 import pytest
 from hypothesis import settings
@@ -17,3 +18,22 @@ settings.load_profile("quick")
 @pytest.fixture
 def box(tmp_path):
     return Sandbox(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The shipped project, with a demo of two runs a week apart."""
+    from dq_lib.demo_data import build
+    from dq_lib.demo_data.parts import pipeline_health
+    from dq_lib.demo_data.stage import Demo
+    from dq_lib.workflows.init import init
+
+    root = tmp_path_factory.mktemp("shipped")
+    init(root, "product-usage")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Demo, "days", property(lambda stage: [stage.today - timedelta(7), stage.today]))
+        patch.setattr(
+            build, "_hooks", lambda name: [getattr(pipeline_health, name)] if hasattr(pipeline_health, name) else []
+        )
+        build.demo(root)
+    return root

@@ -1,6 +1,5 @@
 """The `alerts` section of dq.yml."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -11,6 +10,7 @@ from dq_lib.config.document import origin_of
 from dq_lib.config.fields import read_settings
 from dq_lib.config.settings import Settings
 from dq_lib.model.check import SEVERITIES
+from dq_lib.model.clock import parse_span
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.result import Result
 
@@ -101,6 +101,6 @@ def _channel(name: str, block: Any, origin: Origin) -> Channel:
 
 
 def _duration(text: str, origin: Origin) -> timedelta:
-    if not (match := re.fullmatch(r"([1-9]\d{0,3}) ?(h|hours?|d|days?|w|weeks?)", text.strip().lower())):
+    if not (span := parse_span(text)):
         raise DqError(f"Cannot read `remind: {text}`. Write it like 12 hours, 3 days or 1 week.", origin)
-    return int(match[1]) * timedelta(hours={"h": 1, "d": 24, "w": 168}[match[2][0]])
+    return span

@@ -1,8 +1,13 @@
 """Options that several commands share."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import Any
 
 import click
+
+import dq_lib
 
 project_option = click.option(
     "--project",
@@ -15,3 +20,35 @@ demo_option = click.option("--demo", is_flag=True, help="Use the demo's warehous
 as_of_option = click.option("--as-of", metavar="TIME", help="A date, or an instant in UTC. Default: now.")
 day_option = click.option("--as-of", metavar="DATE", help="Speak of the last run up to this day. Default: the latest.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+run_option = click.option("--run", "run_id", metavar="ID", help="The stored run to speak of. Default: the latest.")
+parameter_option = click.option(
+    "--parameter",
+    "-p",
+    "parameters",
+    nargs=2,
+    multiple=True,
+    metavar="NAME VALUE",
+    help="A suite's $PARAMETER, as JSON or text.",
+)
+
+
+def _settings(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    from dq_lib.config.document import parse_inline
+
+    return {name: value for text in texts for name, value in parse_inline(text, "--read").items()}
+
+
+read_option = click.option(
+    "--read",
+    multiple=True,
+    callback=_settings,
+    metavar="SETTINGS",
+    help="How to read files, as in 'header: 3, dates: day-first'.",
+)
+
+
+def project_if_any(folder: Path | None, demo: bool) -> dq_lib.Project | None:
+    """For a command that also works outside a project."""
+    here = Path.cwd()
+    inside = any((each / "dq.yml").is_file() for each in (here, *here.parents))
+    return dq_lib.Project(folder, demo) if folder or demo or inside else None

@@ -1,11 +1,12 @@
 """The instant that a run speaks of."""
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 
 from dq_lib.model.errors import DqError
 
 AsOf = str | date | datetime | None
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "y": 366 * 24}  # a year that is kept is never too short
 
 
 def parse_as_of(value: AsOf) -> datetime:
@@ -21,6 +22,12 @@ def parse_as_of(value: AsOf) -> datetime:
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
     except (ValueError, TypeError, OverflowError):
         raise DqError(f"Cannot read '{value}' as a time. Write 2027-01-04 or 2027-01-04T06:00:00Z.") from None
+
+
+def parse_span(text: str) -> timedelta | None:
+    """A length of time such as 12h, 30d, "30 days", 6w or 2y. Other text gives None."""
+    match = re.fullmatch(r"([0-9]{1,5}) ?(h|hours?|d|days?|w|weeks?|y|years?)", text.strip().lower())
+    return timedelta(hours=int(match[1]) * _HOURS[match[2][0]]) if match else None
 
 
 def iso(instant: datetime) -> str:

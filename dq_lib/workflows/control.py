@@ -35,6 +35,10 @@ def control_generate(project: Workspace, to: str | Path | None = None) -> Run:
     files = checks_files(*read_tables(settings, control), kinds, settings.sections.get("defaults") or {})
     save_files(target, files)
     checks = refuse_repeated_ids(read_files(files, settings, kinds))
-    summary = {"to": str(target), "files": list(files), "checks": len(checks)}
+    summary = {
+        "to": str(target),
+        "files": [f"{str(target).rstrip('/')}/{name}" for name in files],
+        "checks": len(checks),
+    }
     errors = tuple(check.error for check in checks if check.error)
     return Run(new_run_id(), parse_as_of(None), summary=summary, command="control", errors=errors)

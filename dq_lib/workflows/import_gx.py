@@ -40,9 +40,9 @@ def import_gx(
     checks = read_checks(parse_yaml(text, label), Origin(label), kinds)
     if target:
         if target.exists() and not force:
-            raise DqError(f"{target} exists. Choose another name, or overwrite it with --force.")
+            raise DqError(f"{target} exists already. Name another file for --out, or replace it with --force.")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(text, encoding="utf-8")
-    summary = {"file": label or None, "checks": len(checks), "yaml": text}
+    summary = {"files": [str(target)] if target else [], "checks": len(checks), "yaml": text}
     errors = tuple(check.error for check in checks if check.error)
     return Run(new_run_id(), parse_as_of(None), summary=summary, command="import", errors=errors)

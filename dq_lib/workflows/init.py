@@ -26,7 +26,7 @@ def template_files(*names: str, root: Path | None = None) -> dict[str, Path]:
     return {path.relative_to(root).as_posix(): path for path in found if not litter & set(path.relative_to(root).parts)}
 
 
-def init(path: str | Path, template: str | None = None) -> Run:
+def init(path: str | Path = ".", template: str | None = None) -> Run:
     """Writes a project's files into a folder. A file that is there already is kept.
 
     `summary` has the `folder`, and the files that were `created` and `kept`.

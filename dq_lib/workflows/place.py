@@ -9,10 +9,12 @@ from typing import Any
 from dq_lib.config.environment import remember_url_secrets
 from dq_lib.config.settings import Settings, find_root, read_project
 from dq_lib.engines.database_file import is_database
-from dq_lib.engines.folder import table_name
+from dq_lib.engines.files.place import suffix_of
+from dq_lib.engines.folder import no_such_file, table_name
 from dq_lib.engines.sources import Sources
 from dq_lib.model.errors import DqError
 from dq_lib.model.secrets import redact
+from dq_lib.runner.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Place:
     project: Settings | None = None
 
 
-def find_table(data: Any, side: str, project: str | Path | None) -> Place:
+def find_table(data: Any, side: str, project: Workspace | str | Path | None) -> Place:
     """`data` is a DataFrame, a file, `LOCATION#TABLE`, or `SOURCE.TABLE` in a project. `side` is what to call it."""
     if not isinstance(data, str | Path):
         return Place(side, lambda: {side: data}, side)
@@ -45,17 +47,19 @@ def find_table(data: Any, side: str, project: str | Path | None) -> Place:
     return _in_project(text, project)
 
 
-def _in_project(text: str, project: str | Path | None) -> Place:
+def _in_project(text: str, project: Workspace | str | Path | None) -> Place:
     try:
-        root = find_root(project)
+        root = project.root if isinstance(project, Workspace) else find_root(project)
     except DqError:
         if project:
             raise
         raise DqError(
             f"There is no file {text}, and no project that could have such a table. Check the path."
         ) from None
-    settings = read_project(root)
+    settings = project.settings if isinstance(project, Workspace) else read_project(root)
     source, _, table = text.partition(".")
     if source not in settings.sources or not table:
+        if suffix_of(text) or "/" in text:
+            raise no_such_file(Path(text))
         source, table = Sources(dict.fromkeys(settings.sources, str)).name(None), text
     return Place(f"source {source}", partial(settings.source, source), table, settings)

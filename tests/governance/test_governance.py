@@ -61,9 +61,9 @@ def box(box, ran):
 @pytest.mark.parametrize(
     ("asked", "want"),
     [
-        ({"check": "email"}, ("plan", "@growth", "source system owner")),
-        ({"check": "amount"}, ("rule owner", "@billing", "source system owner")),
-        ({"check": "rows"}, ("scorecard owner", "Sales Operations", "data platform team")),
+        ({"check_id": "email"}, ("plan", "@growth", "source system owner")),
+        ({"check_id": "amount"}, ("rule owner", "@billing", "source system owner")),
+        ({"check_id": "rows"}, ("scorecard owner", "Sales Operations", "data platform team")),
         ({"problem": "E-mails bounce"}, ("plan", "@growth", "data consumer")),
         ({"problem": "Rule amount misses refunds"}, ("rule owner", "@billing", "source system owner")),
         ({"problem": "A chart is odd", "waypoint": "analytics-engineering"}, ("triage", None, "analytics engineering")),

@@ -57,7 +57,7 @@ def test_a_run_loads_generated_files(box, place, request):
     with duckdb.connect(box.root / "c.duckdb") as connection:
         connection.execute("delete from ctl.dq_master where dq_id = '3'")
     assert statuses(box.project.run()) == EXPECTED
-    assert control_generate(box.project).summary["files"] == ["1.yml", "9.yml"]
+    assert [file.rpartition("/")[2] for file in control_generate(box.project).summary["files"]] == ["1.yml", "9.yml"]
     (box.root / "c.duckdb").unlink()
     assert statuses(box.project.run()).keys() == EXPECTED.keys() - {"3"}
 

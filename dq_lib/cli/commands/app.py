@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import dq_lib
 from dq_lib.cli.options import demo_option, project_option
 
 
@@ -14,6 +15,4 @@ from dq_lib.cli.options import demo_option, project_option
 @demo_option
 def command(port: int | None, host: str | None, folder: Path | None, demo: bool) -> None:
     """Open the app. By default it listens on this machine only. It needs no warehouse credentials."""
-    from dq_lib.app.launch import launch
-
-    launch(folder, demo, port, host)
+    dq_lib.Project(folder, demo).app(host=host, port=port)

@@ -19,9 +19,7 @@ def command() -> None:
 @json_option
 def init(folder: Path | None, as_json: bool) -> None:
     """Create the control tables where dq.yml's `control` says. Tables that exist are kept."""
-    from dq_lib.workflows.control import control_init
-
-    run = control_init(dq_lib.Project(folder))
+    run = dq_lib.Project(folder).control_init()
     finish(run, as_json, lambda _: say(f"{' and '.join(run.summary['tables'])} are ready."))
 
 
@@ -31,7 +29,5 @@ def init(folder: Path | None, as_json: bool) -> None:
 @json_option
 def generate(to: str | None, folder: Path | None, as_json: bool) -> None:
     """Write a checks file for each dataset of the control tables."""
-    from dq_lib.workflows.control import control_generate
-
-    run = control_generate(dq_lib.Project(folder), to)
+    run = dq_lib.Project(folder).control_generate(to=to)
     finish(run, as_json, lambda _: say("Wrote {checks:,} checks to {to}.".format(**run.summary)))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import dq_lib
 from dq_lib.cli.options import as_of_option, json_option, project_option
 from dq_lib.cli.output import finish, progress_line, say
 from dq_lib.model.run import Run
@@ -20,17 +21,13 @@ def command(no_app: bool, folder: Path | None, as_of: str | None, as_json: bool)
     It is a synthetic warehouse with twelve weeks of history, all in .dq/demo.
     Your own sources, history and alert channels are not touched.
     """
-    from dq_lib.demo_data.build import demo
-
     with progress_line() as progress:
-        run = demo(folder, as_of=as_of, progress=progress)
+        run = dq_lib.demo(folder, as_of=as_of, progress=progress)
     if no_app or as_json:
         finish(run, as_json, _print_steps)
     for warning in run.warnings:
         say(f"Warning: {warning}", "yellow", err=True)
-    from dq_lib.app.launch import launch
-
-    launch(Path(run.summary["project"]), demo=True)
+    dq_lib.Project(folder, demo=True).app()
 
 
 def _print_steps(run: Run) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import dq_lib
-from dq_lib.cli.options import as_of_option, json_option, project_option
+from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option, read_option
 from dq_lib.cli.output import finish, say, table_lines
 from dq_lib.model.run import Run
 
@@ -32,15 +32,19 @@ def _names(context: click.Context, option: click.Parameter, values: tuple[str, .
 @click.option("--ignore", multiple=True, callback=_names, metavar="COLUMN", help="Leave these columns out.")
 @click.option("--left-where", metavar="SQL", help="Filter the left table.")
 @click.option("--right-where", metavar="SQL", help="Filter the right table.")
-@click.option("--total", multiple=True, callback=_names, metavar="COLUMN", help="Compare row counts and these sums.")
+@click.option(
+    "--total", "totals", multiple=True, callback=_names, metavar="COLUMN", help="Compare row counts and these sums."
+)
 @click.option("--counts", is_flag=True, help="Compare row counts alone.")
 @click.option("--by", multiple=True, callback=_names, metavar="COLUMN", help="Compare counts and sums per group.")
 @click.option("--tolerance", metavar="AMOUNT", help="How far numbers may be apart, as 0.01 or 0.5%.")
+@read_option
 @project_option
+@demo_option
 @as_of_option
 @json_option
 def command(
-    renamed: tuple[str, ...], total: list[str], counts: bool, folder: Path | None, as_json: bool, **options: Any
+    renamed: tuple[str, ...], totals: list[str], folder: Path | None, demo: bool, as_json: bool, **options: Any
 ) -> None:
     """Reconcile two tables.
 
@@ -49,7 +53,8 @@ def command(
     if any("=" not in pair for pair in renamed):
         raise click.BadParameter("Write it as LEFT=RIGHT.", param_hint="--map")
     names = dict(pair.split("=", 1) for pair in renamed)
-    run = dq_lib.diff(map=names, totals=total if total or counts else None, project=folder, **options)
+    project = dq_lib.Project(folder, demo) if demo else folder
+    run = dq_lib.diff(map=names, totals=totals or None, project=project, **options)
     finish(run, as_json, _show)
 
 

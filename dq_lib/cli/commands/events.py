@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import dq_lib
-from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option
+from dq_lib.cli.options import as_of_option, demo_option, json_option, project_if_any, project_option
 from dq_lib.cli.output import finish, say, table_lines
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.run import Run, new_run_id
@@ -30,7 +30,7 @@ def _pairs(context: click.Context, option: click.Parameter, typed: tuple[str, ..
 @click.argument("logs", nargs=-1, metavar="LOG...")
 @click.option("--contracts", metavar="DIR", help="The folder of contracts.")
 @click.option("--category", metavar="NAME", help="A category of dq.yml, or a name for DIR. Default: DIR's own.")
-@click.option("--environment", "--env", default="production", metavar="NAME", help="Default: production.")
+@click.option("--environment", default="production", metavar="NAME", help="Default: production.")
 @click.option("--field", "fields", multiple=True, callback=_pairs, metavar="PART=FIELD", help="As in action=verb.")
 @click.option(
     "--test-users", multiple=True, callback=_pairs, metavar="FIELD=VALUE", help="Count these apart. * is any text."
@@ -60,15 +60,20 @@ def command(
     A LOG is a file, a gzip file, a folder, a glob, or - for standard input. Inside a project the run is stored.
     The exit status is 0 whatever the lines hold, unless --strict is given.
     """
-    here = Path.cwd()
-    inside = not no_project and any((each / "dq.yml").is_file() for each in (here, *here.parents))
-    project = dq_lib.Project(folder, demo) if folder or demo or inside else None
+    if no_project and (folder or demo):
+        raise click.UsageError("--no-project cannot go with --project or --demo. Give one of them.")
+    project = None if no_project else project_if_any(folder, demo)
     if grafana:
         board = dq_lib.events_dashboard(options["contracts"], project=project, category=options["category"])
+        grafana.parent.mkdir(parents=True, exist_ok=True)
         grafana.write_text(json.dumps(board, indent=2) + "\n", encoding="utf-8")
         say(f"Wrote {grafana}.", err=True)
         if not logs:
-            finish(Run(new_run_id(), parse_as_of(None), command="events"), as_json, lambda run: None)
+            finish(
+                Run(new_run_id(), parse_as_of(None), summary={"files": [str(grafana)]}, command="events"),
+                as_json,
+                lambda run: None,
+            )
     if not logs and not sys.stdin.isatty():
         logs = ("-",)
     names = {part: given[-1] for part, given in fields.items()}

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,7 +11,9 @@ from dq_lib.cli.options import day_option, demo_option, json_option, project_opt
 from dq_lib.cli.output import finish, say
 from dq_lib.model.display import printable
 from dq_lib.model.run import Run
-from dq_lib.workflows.explain import Explanation
+
+if TYPE_CHECKING:
+    from dq_lib.workflows.explain import Explanation
 
 
 @click.command()
@@ -29,7 +32,7 @@ def command(
     finish(found, as_json, partial(_show, found))
 
 
-def _show(found: Explanation, _: Run) -> None:
+def _show(found: "Explanation", _: Run) -> None:
     [result] = found.results
     click.secho(printable(f"{result.cells()[0]}  {result.cells()[1]}  (as of {result.day})"), bold=True)
     say(result.message)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import dq_lib
-from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option
+from dq_lib.cli.options import as_of_option, demo_option, json_option, project_if_any, project_option
 from dq_lib.cli.output import finish, print_results, say, table_lines
 from dq_lib.model.batch import cell_rows, outcome, sample_rows
 from dq_lib.model.run import Run
@@ -30,9 +30,8 @@ def command(data: str, checks: str | None, folder: Path | None, demo: bool, as_j
     DATA is a file, a folder or a URL, and CHECKS its checks file. In a project the run is stored and alerts are
     sent, and DATA alone may name a gate of dq.yml.
     """
-    here = Path.cwd()
-    if folder or demo or any((each / "dq.yml").is_file() for each in (here, *here.parents)):
-        run = dq_lib.Project(folder, demo).gate(data, checks, **options)
+    if project := project_if_any(folder, demo):
+        run = project.gate(data, checks, **options)
     elif not checks or not options["to"]:
         raise click.UsageError("Outside a project, give DATA, CHECKS and --to DEST.")
     else:

@@ -2,8 +2,8 @@
 
 import click
 
-from dq_lib.cli.commands.check import parameter_option
-from dq_lib.cli.options import json_option
+import dq_lib
+from dq_lib.cli.options import json_option, parameter_option
 from dq_lib.cli.output import finish, say
 from dq_lib.model.run import Run
 
@@ -18,7 +18,7 @@ def command() -> None:
 @click.option("--out", "-o", metavar="FILE", help="The checks file to write. Default: print it.")
 @click.option("--dataset", metavar="NAME", help="The table to check. Default: the suite's name.")
 @parameter_option
-@click.option("--force", is_flag=True, help="Overwrite FILE.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @json_option
 def gx(
     suite: str,
@@ -30,13 +30,13 @@ def gx(
 ) -> None:
     """Turn a Great Expectations suite, of 0.18 or 1.x, into a checks file."""
     from dq_lib.config.gx.parameters import parse_parameters
-    from dq_lib.workflows.import_gx import import_gx
 
-    finish(import_gx(suite, out, dataset=dataset, parameters=parse_parameters(parameters), force=force), as_json, _show)
+    run = dq_lib.import_gx(suite, out, dataset=dataset, parameters=parse_parameters(parameters), force=force)
+    finish(run, as_json, _show)
 
 
 def _show(run: Run) -> None:
-    if run.summary["file"]:
-        say(f"Wrote {run.summary['checks']:,} checks to {run.summary['file']}.")
+    if run.summary["files"]:
+        say(f"Wrote {run.summary['checks']:,} checks to {run.summary['files'][0]}.")
     else:
         click.echo(run.summary["yaml"], nl=False)

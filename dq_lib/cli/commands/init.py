@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+import dq_lib
 from dq_lib.cli.options import json_option
 from dq_lib.cli.output import finish, say
 from dq_lib.model.run import Run
@@ -17,9 +18,7 @@ from dq_lib.model.run import Run
 @json_option
 def command(folder: Path, template: str | None, as_json: bool) -> None:
     """Start a project in DIR. Files that are there already are kept."""
-    from dq_lib.workflows.init import init
-
-    finish(init(folder, template), as_json, partial(_print_steps, folder, template))
+    finish(dq_lib.init(folder, template), as_json, partial(_print_steps, folder, template))
 
 
 def _print_steps(folder: Path, template: str | None, run: Run) -> None:

@@ -5,20 +5,23 @@ from pathlib import Path
 import click
 
 import dq_lib
-from dq_lib.cli.options import demo_option, json_option, project_option
+from dq_lib.cli.options import day_option, demo_option, json_option, project_option, run_option
 from dq_lib.cli.output import finish, say
 from dq_lib.model.run import Run
 
 
 @click.command()
-@click.option("--run", "run_id", metavar="ID", help="The stored run to publish. Default: the latest.")
 @click.option("--to", metavar="DEST", help="A folder or an s3:// prefix. Default: that of dq.yml, or reports/runs.")
+@run_option
+@day_option
 @project_option
 @demo_option
 @json_option
-def command(run_id: str | None, to: str | None, folder: Path | None, demo: bool, as_json: bool) -> None:
+def command(
+    run_id: str | None, to: str | None, as_of: str | None, folder: Path | None, demo: bool, as_json: bool
+) -> None:
     """Write a stored run as a static page, with an index of past runs."""
-    finish(dq_lib.Project(folder, demo).publish(run_id, to), as_json, _show)
+    finish(dq_lib.Project(folder, demo).publish(run_id=run_id, to=to, as_of=as_of), as_json, _show)
 
 
 def _show(run: Run) -> None:

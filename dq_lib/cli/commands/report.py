@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import dq_lib
-from dq_lib.cli.options import day_option, demo_option, json_option, project_option
+from dq_lib.cli.options import day_option, demo_option, json_option, project_option, run_option
 from dq_lib.cli.output import finish, print_files, progress_line
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -16,7 +16,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 @click.argument("notebook", required=False)
 @click.option("-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Default: the project's reports folder.")
-@click.option("--run", "run_id", metavar="ID", help="The stored run to report on. Default: the latest.")
+@run_option
 @day_option
 @project_option
 @demo_option
@@ -37,7 +37,9 @@ def command(
     """
     values = {name: _typed(text) for name, text in parameters}
     with progress_line() as progress:
-        run = dq_lib.Project(folder, demo).report(notebook, values, out, run_id, progress, as_of)
+        run = dq_lib.Project(folder, demo).report(
+            notebook, values, out=out, run_id=run_id, as_of=as_of, progress=progress
+        )
     finish(run, as_json, lambda run: print_files(run.summary["files"]))
 
 

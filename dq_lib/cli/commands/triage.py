@@ -13,7 +13,7 @@ from dq_lib.report.text import markdown
 
 
 @click.command()
-@click.argument("check", metavar="[ID]", required=False)
+@click.argument("check_id", metavar="[ID]", required=False)
 @click.option("--problem", metavar="TEXT", help="Describe the problem in words.")
 @click.option("--plan", metavar="NAME", help="The governance plan that it belongs to. Default: a related one.")
 @click.option("--waypoint", metavar="NAME", help="Where it must be solved. Default: by the kind of check.")

@@ -18,7 +18,7 @@ _MODEL_KINDS = ("unique", "references")
 
 def triage(
     project: Workspace,
-    check: str | None = None,
+    check_id: str | int | None = None,
     *,
     problem: str | None = None,
     plan: str | None = None,
@@ -33,11 +33,13 @@ def triage(
     from dq_lib.workflows.triage.draft import Case, draft
 
     problem = " ".join((problem or "").split())
-    if check is None and not problem:
+    if check_id is None and not problem:
         raise DqError("Name a check, or describe the problem with --problem.")
     found = read_governance(project.settings)
     latest = {each.id: each for each in project.store.results(latest=True, detail=False)}
-    named = resolve(str(check), latest, "check", "the history") if check is not None else _mentioned(problem, latest)
+    if check_id is not None and not latest:
+        raise DqError(f"No stored run of '{check_id}'. Run it with `dq run`.")
+    named = _mentioned(problem, latest) if check_id is None else resolve(str(check_id), latest, "check", "the history")
     result = project.store.results([named], latest=True)[0] if named else None
     if result and not problem and result.light not in ("error", "fail", "warn") and not result.failed:
         raise DqError(f"Check '{result.id}' is not failing. To raise something about it anyway, add --problem.")
