@@ -57,6 +57,9 @@ class Engine(ABC):
     def prepare(self, names: Iterable[str]) -> None:  # noqa: B027
         """Make those of `names` that are tables of this source reachable from users' SQL."""
 
+    def guard(self, words: Iterable[str]) -> None:  # noqa: B027
+        """Make the operators and functions among these words of users' SQL give NULL where they would give NaN."""
+
     def stage(self, sql: str) -> str | None:
         """Run a query that will be read several times, and name its rows. None where the engine keeps nothing."""
         return None

@@ -36,6 +36,12 @@ _FAMILIES: tuple[tuple[str, Family], ...] = (
     (r"TIMESTAMP.*", "timestamp"),
     (r'"NULL"', "null"),
 )
+# What makes a NaN of plain numbers, with the parameters that each takes.
+_UNDEFINED = {
+    **dict.fromkeys(("/", "%", "pow", "power"), ("a, b",)),
+    **dict.fromkeys(("sqrt", "ln", "log2", "log10", "acos", "asin"), ("a",)),
+    "log": ("a", "a, b"),
+}
 
 
 @lru_cache(maxsize=256)
@@ -53,6 +59,7 @@ class DuckDB(Engine):
         self.scratch = Path(self._scratch.name).resolve()  # private files, gone when the engine closes
         self._numbers = itertools.count()
         self._staged: list[str] = []
+        self._guarded: set[str] = set()
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "temp_directory": str(self.scratch / "spill"),
@@ -129,6 +136,20 @@ class DuckDB(Engine):
 
     def tables(self) -> dict[str, str]:
         return {}
+
+    def guard(self, words: Iterable[str]) -> None:
+        # NaN compares above every number, so 0 / 0 > 1 would pass. DuckDB's own switch also drops the infinities.
+        for name in (_UNDEFINED.keys() - self._guarded).intersection(words):
+            calls = {listed: f'system.main."{name}"({listed})' for listed in _UNDEFINED[name]}
+            forms = (
+                f"({listed}) as case when isnan(try_cast({call} as double)) then null else {call} end"
+                for listed, call in calls.items()
+            )
+            macro = f'create temp macro "{name}"{", ".join(forms)}'
+            with self.translated():
+                for connection in (self.connection, self.aside):
+                    connection.execute(macro).fetchall()
+            self._guarded.add(name)
 
     def is_stored(self, relation: Relation) -> bool:
         """Whether the relation's rows lie ready, so that it is cheap to count them or to read one column."""

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import duckdb
@@ -50,6 +51,14 @@ def test_nan_is_missing_in_expressions_and_money(box):
     table = "from (values (1, 'nan'::double), (2, -1.0), (3, 4.0)) t(id, x)"
     (result,) = box.check(table, "checks: [{kind: expression, sql: x > 0, impact: x}]")
     assert (result.passed, result.failed, result.skipped, result.impact) == (1, 1, 1, -1)
+
+
+def test_undefined_arithmetic_never_passes(box):
+    table = "from (values (0, 0), (5, 0), (4, 2), (-4, 2)) t(a, b)"
+    tests = ["a/b > 1", "a / b < 9", "b = 0 or a / b > 1", "sqrt(a) >= 0", "LOG(2, a) > 1", "interval 2 day / 2 > '1h'"]
+    run = box.check(table, json.dumps({"checks": [{"kind": "expression", "sql": sql} for sql in tests]}))
+    counts = [(2, 1, 1), (2, 1, 1), (3, 1, 0), (3, 0, 1), (2, 1, 1), (4, 0, 0)]
+    assert [(each.passed, each.failed, each.skipped) for each in run] == counts
 
 
 def test_an_allowed_value_means_what_was_typed(box):
