@@ -10,6 +10,7 @@ from datetime import date
 
 import duckdb
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import dq_lib
@@ -230,7 +231,7 @@ def test_a_full_disk_loads_all_or_nothing(tmp_path, to, limit):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert (run.exit_code, run.summary["loaded"], len(rows(to))) in ((2, 0, 20_000), (0, 500, 20_500))
     assert run.exit_code == 2 or "duckdb" in to
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob(".*.part"))
 
 
 @pytest.fixture
@@ -266,6 +267,55 @@ def test_a_long_file_that_grows_or_is_corrected(add):
     add("a.csv", *range(2000))
     assert add("a.csv", *range(2000), *range(5000, 5020), -1) == 20
     assert add("a.csv", 9000, *range(2000), *range(5000, 5020)) == 1
+
+
+@pytest.mark.parametrize("to", ["out.parquet", "out.duckdb#hours", "postgres_url"], indirect=True)
+def test_a_long_file_that_grows_in_the_middle_keeps_rows_that_another_file_had(add, to):
+    add("other.csv", *range(5000, 5020), to=to)
+    add("a.csv", *range(2000), to=to)
+    assert add("a.csv", *range(900), *range(5000, 5020), 7, *range(900, 2000), to=to) == 21
+    assert [n for (n,) in rows(to)] == sorted([*range(2000), 7, *range(5000, 5020), *range(5000, 5020)])
+
+
+def test_many_hashes_lie_beside_a_parquet_file(add, tmp_path):
+    add("a.csv", *range(20_000))
+    assert add("a.csv", 5, *range(20_000)) == 1
+    assert pq.read_metadata(tmp_path / "out.parquet").serialized_size < 50_000
+    (tmp_path / ".out.parquet.hashes").unlink()
+    assert add("a.csv", 5, *range(20_000)) == 0
+    with pytest.raises(AssertionError, match=r"parquet\.hashes\. Restore it"):
+        add("a.csv", 5, 6, *range(20_000))
+
+
+@pytest.mark.parametrize("size", [5, 5000])
+def test_an_edited_file_is_not_guessed_at(gate, tmp_path, size):
+    checks = {"checks": [{"kind": "not_null", "column": "n"}]}
+    first = "n,h\n" + "".join(f"{n},8\n" for n in range(size))
+    gate(first, checks=checks)
+    edited = first.replace("\n3,8", "\n3,9")
+    refused = gate(edited, checks=checks, append=True)
+    assert "1 row of it changed or went" in refused.errors[0] and len(rows(tmp_path / "out.parquet")) == size
+    keyed = gate(edited, checks=checks | {"key": "n"}, append=True)
+    assert counts(keyed) == (size, 1, 0) and "What was loaded stays" in keyed.warnings[0]
+    grown = gate(edited + "-1,8\n", checks=checks, append=True)
+    assert counts(grown) == (size + 1, 1, 0) and not grown.warnings
+    other = gate(first + "-2,8\n", checks=checks, append=True, name="next.csv")
+    assert counts(other) == (size + 1, size + 1, 0) and "loaded whole" in other.warnings[0]
+
+
+def test_a_row_that_is_broken_and_mended_loads_once(add):
+    add("a.csv", 1, 2, 3, 4, -5)
+    assert add("a.csv", 1, 2, 3, -4, 5) == 1
+    assert add("a.csv", 1, 2, 3, 4, 5, 6) == 1
+
+
+@pytest.mark.parametrize("key", [{}, {"key": "n"}])
+def test_a_copy_beside_a_loaded_file_adds_nothing(tmp_path, key):
+    (tmp_path / "t").mkdir()
+    for name in ("a.csv", "a (1).csv", "a (2).csv"):
+        saved(tmp_path / "t", "n\n1\n1\n2\n", name)
+        dq_lib.gate(tmp_path, {"dataset": "t", "columns": {"n": "int"}} | key, tmp_path / "o.parquet", append=True)
+        assert rows(tmp_path / "o.parquet") == [(1,), (1,), (2,)]
 
 
 def test_growing_files_that_share_rows_load_each_row_once(add, tmp_path):

@@ -12,9 +12,10 @@ from dq_lib.model.table import FILE, ROW, Column
 from dq_lib.report.text import spreadsheet_cell
 from dq_lib.workflows.gate.batch import Batch
 from dq_lib.workflows.gate.fit import Field, Misfit, fit
-from dq_lib.workflows.gate.repeats import Receipt, recognise, take_receipts
+from dq_lib.workflows.gate.receipts import forget, take_receipts
+from dq_lib.workflows.gate.repeats import note_files
 from dq_lib.workflows.gate.settings import Destination, Mode
-from dq_lib.workflows.gate.targets import LOADS_COLUMNS, LocalWriter, Target, open_target
+from dq_lib.workflows.gate.targets import LocalWriter, Target, open_target
 
 REASONS = "dq_reasons"
 
@@ -56,15 +57,15 @@ def try_load(load: Load) -> list[str]:
         return [column.name for column in theirs if column.name not in (values or ())]
 
 
-def run_load(load: Load) -> int:
-    """Returns the number of rows added."""
+def run_load(load: Load) -> tuple[int, list[str]]:
+    """Returns the number of rows added, and warnings."""
     with _opened(load, trial=False) as (db, target):
         writer, values = target.writer, _fitted(db, load, target)
         scratch = writer.name(f"dq_batch_{os.urandom(4).hex()}")
         types = {field.column.name: field.column.type_name for field in load.fields}
 
         def prepare() -> None:
-            writer.create_table(target.loads, LOADS_COLUMNS)
+            target.create_memory()
             if values is None:
                 if target.exists:
                     writer.execute(f"drop table {target.table}")
@@ -129,49 +130,29 @@ def _widen(load: Load, target: Target) -> None:
                 target.writer.execute(f"alter table {target.table} alter column {name} type {new.type_name}")
 
 
-def _insert(db: DuckDB, load: Load, target: Target, values: dict[str, str], scratch: str) -> int:
-    writer = target.writer
+def _insert(db: DuckDB, load: Load, target: Target, values: dict[str, str], scratch: str) -> tuple[int, list[str]]:
+    writer, adding = target.writer, load.mode == "append" and target.exists
     if load.mode == "replace":
         writer.execute(f"delete from {target.table}")
-    if load.mode == "replace" or not target.exists:
-        writer.execute(f"delete from {target.loads} where {_having(target, target=target.label)}")
-    known = _note_files(db, load, target, values) if load.remembered else None
-    if load.keyed and load.mode == "append" and target.exists:
-        known = "true"
+    if not adding:
+        forget(target)
+    warnings = note_files(db, target, take_receipts(db, values, load.where), load.keyed) if load.remembered else []
     outputs = ", ".join(f"{sql} as {db.dialect.quote(name)}" for name, sql in values.items())
+    if adding and load.remembered and db.fetch("from known limit 1"):
+        rows = f"select {outputs} from chosen left join known using ({FILE}, {ROW}) where"
+        order = f"order by {FILE}, {ROW}"
+        doubtful = f"{rows} {'spare is not true' if load.keyed else 'not spare'} {order}"
+        fresh = "" if load.keyed else f"{rows} spare is null {order}"
+    else:
+        rows = f"select {outputs} from chosen"
+        doubtful, fresh = (rows, "") if adding and load.keyed else ("", rows)
     added = 0
-    if known:
-        writer.insert_parquet(scratch, db.export(f"select {outputs} from chosen where {known}")[0])
+    if doubtful:
+        writer.insert_parquet(scratch, db.export(doubtful)[0])
         added += _insert_absent(load, target, list(values), scratch)
-    fresh = f"select {outputs} from chosen where not ({known or 'false'})"
-    return added + writer.insert_parquet(target.table, db.export(fresh)[0])
-
-
-def _having(target: Target, /, **values: str) -> str:
-    writer = target.writer
-    return " and ".join(f"{writer.name(name)} = {writer.dialect.literal(value)}" for name, value in values.items())
-
-
-def _note_files(db: DuckDB, load: Load, target: Target, values: dict[str, str]) -> str | None:
-    """Adds the batch's files to those that the destination has had. Returns SQL for the rows that it may hold."""
-    writer, conditions = target.writer, []
-    listed = f"select {', '.join(map(writer.name, Receipt._fields))} from {target.loads}"
-    earlier = [Receipt(*row) for row in writer.fetch(f"{listed} where {_having(target, target=target.label)}")]
-    for file in take_receipts(db, values, load.where):
-        if found := recognise(db, file, earlier):
-            before, rows = found
-            conditions.append(f"({rows})")
-            if before[:4] == file[:4]:
-                continue
-            if before.digest != file.digest or before.file == file.file:
-                old = _having(target, target=target.label, file=before.file, digest=before.digest)
-                writer.execute(f"update {target.loads} set {writer.name('marks')} = '' where {old}")
-        row = ", ".join(map(writer.dialect.literal, (target.label, *file)))
-        writer.execute(f"insert into {target.loads} values ({row})")
-    if not conditions:
-        return None
-    db.fetch(f"create temp table known as select {FILE}, {ROW} from hashed where {' or '.join(conditions)}")
-    return f"exists (from known where known.{FILE} = chosen.{FILE} and known.{ROW} = chosen.{ROW})"
+    if fresh:
+        added += writer.insert_parquet(target.table, db.export(fresh)[0])
+    return added, warnings
 
 
 def _insert_absent(load: Load, target: Target, names: Sequence[str], scratch: str) -> int:

@@ -121,7 +121,8 @@ def _deliver(
         run_load(rejected_rows(batch, aside, route.mode, dataset.timezone))
         summary["quarantine"] = str(aside)
     if good:
-        added = run_load(load)
+        added, doubts = run_load(load)
+        warnings += doubts
         summary.update(loaded=added, already_loaded=good - added, rejected=batch.read - good, outcome="loaded")
     elif route.mode == "replace" and ok:
         raise DqError(f"There are no rows to load, and {to} is never replaced by nothing. It stays as it is.")

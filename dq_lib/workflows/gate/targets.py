@@ -19,15 +19,16 @@ from dq_lib.workflows.gate.settings import Destination, Mode
 if TYPE_CHECKING:
     from dq_lib.engines.warehouse.writer import Writer
 
-LOADS = "dq_loads"
-LOADS_COLUMNS = {
-    "target": "VARCHAR",
-    "file": "VARCHAR",
-    "digest": "VARCHAR",
-    "size": "BIGINT",
-    "rejected": "BIGINT",
-    "marks": "VARCHAR",
+LOADS, HASHES = "dq_loads", "dq_load_rows"
+_MEMORY = {
+    LOADS: {
+        **dict.fromkeys(("target", "id", "line", "file", "digest"), "VARCHAR"),
+        **dict.fromkeys(("size", "rejected", "gone"), "BIGINT"),
+        "marks": "VARCHAR",
+    },
+    HASHES: dict.fromkeys(("target", "line", "id", "hashes"), "VARCHAR"),
 }
+_FOOTER_BYTES = 250_000  # of hashes in a Parquet file's metadata, which its every reader parses
 
 
 class LocalWriter:
@@ -63,14 +64,20 @@ class LocalWriter:
 
 @dataclass(frozen=True)
 class Target:
-    """`table` and `loads` are SQL. `loads` lists the batches that the table has had, under `label`."""
+    """`table`, `loads` and `hashes` are SQL. The last two list what the table has had, under `label`."""
 
     writer: "Writer | LocalWriter"
     table: str
     loads: str
+    hashes: str
     label: str
     exists: bool
+    memory: str = HASHES  # where users find the hashes
     is_file: bool = False
+
+    def create_memory(self) -> None:
+        self.writer.create_table(self.loads, _MEMORY[LOADS])
+        self.writer.create_table(self.hashes, _MEMORY[HASHES])
 
 
 @contextmanager
@@ -98,7 +105,8 @@ def _table(writer: "Writer | LocalWriter", destination: Destination, tables: Map
     name = destination.table or ""
     *schema, _ = parts = name.split(".")
     found = tables.get(name) or next((sql for each, sql in tables.items() if each.casefold() == name.casefold()), None)
-    return Target(writer, found or writer.name(*parts), writer.name(*schema, LOADS), parts[-1].casefold(), bool(found))
+    loads, hashes = writer.name(*schema, LOADS), writer.name(*schema, HASHES)
+    return Target(writer, found or writer.name(*parts), loads, hashes, parts[-1].casefold(), bool(found))
 
 
 def _database(db: DuckDB, destination: Destination, trial: bool) -> Target:
@@ -113,27 +121,47 @@ def _database(db: DuckDB, destination: Destination, trial: bool) -> Target:
 
 
 def _file(db: DuckDB, path: Path, mode: Mode, trial: bool) -> Target:
-    writer, exists, pattern = LocalWriter(db), path.exists(), db.dialect.string(exactly(path))
-    writer.create_table(LOADS, LOADS_COLUMNS)
+    exists, pattern, beside = path.exists(), db.dialect.string(exactly(path)), _beside(path)
+    target = Target(LocalWriter(db), "dq_rows", LOADS, HASHES, "", exists and mode != "replace", beside.name, True)
+    target.create_memory()
     if exists and mode == "append":
         text = f"read_csv({pattern}, header = true, all_varchar = true, delim = ',', quote = '\"', escape = '\"')"
         db.fetch(f"create table dq_rows as from {text if _is_csv(path) else read_parquet([path])}{' limit 0' * trial}")
-        listed = f"select decode(value) from parquet_kv_metadata({pattern}) where key = '{LOADS}'"
-        for (loads,) in () if _is_csv(path) else db.fetch(listed):
-            if rows := [f"({', '.join(map(db.dialect.literal, load))})" for load in json.loads(loads)]:
-                db.fetch(f"insert into {LOADS} values {', '.join(rows)}")
-    return Target(writer, "dq_rows", LOADS, "", exists and mode != "replace", is_file=True)
+        if not trial and not _is_csv(path):
+            for table, columns in _MEMORY.items():
+                listed = f"select unnest(from_json(decode(value), '{json.dumps([columns])}'), max_depth := 2)"
+                db.fetch(f"insert into {table} {listed} from parquet_kv_metadata({pattern}) where key = '{table}'")
+            if beside.exists() and not db.fetch(f"from {HASHES} limit 1"):
+                # It is written first, so it may hold the hashes of a load that was then killed.
+                db.fetch(f"insert into {HASHES} from {read_parquet([beside])} where id in (select id from {LOADS})")
+    return target
 
 
 def _is_csv(path: Path) -> bool:
     return path.suffix.lower() == ".csv"
 
 
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:200]}.hashes")
+
+
 def _save(db: DuckDB, path: Path) -> None:
-    loads = db.dialect.string(json.dumps(db.fetch(f"from {LOADS}")))
-    form = "format csv" if _is_csv(path) else f"format parquet, kv_metadata {{{LOADS}: {loads}}}"
-    with replacing(path) as part:
-        db.fetch(f"copy dq_rows to {db.dialect.string(str(part))} ({form}, use_tmp_file false)")
+    def write(table: str, file: Path, form: str) -> None:
+        with replacing(file) as part:
+            db.fetch(f"copy {table} to {db.dialect.string(str(part))} ({form}, use_tmp_file false)")
+
+    if _is_csv(path):
+        write("dq_rows", path, "format csv")
+        return
+    apart = (db.fetch(f"select sum(strlen(hashes)) from {HASHES}")[0][0] or 0) > _FOOTER_BYTES
+    if apart:
+        write(HASHES, _beside(path), "format parquet")
+    listed = "select cast(to_json(coalesce(list(each), [])) as varchar) from {} each"
+    kept = {table: db.fetch(listed.format(table))[0][0] for table in ([LOADS] if apart else _MEMORY)}
+    metadata = ", ".join(f"{table}: {db.dialect.string(rows)}" for table, rows in kept.items())
+    write("dq_rows", path, f"format parquet, kv_metadata {{{metadata}}}")
+    if not apart:
+        _beside(path).unlink(missing_ok=True)
 
 
 @contextmanager
