@@ -64,6 +64,14 @@ def parse_yaml(text: str, label: str, first_line: int = 1) -> Any:
     return None if node is None else _Builder(label, first_line).build(node, 0)
 
 
+def parse_inline(text: str, label: str) -> Any:
+    """Settings on one line, with or without their braces."""
+    settings = parse_yaml(text if text.lstrip().startswith("{") else f"{{{text}}}", label)
+    if not isinstance(settings, Block) or None in settings.values():
+        raise DqError(f"Write {label} as in YAML, with a space after each colon: 'header: 3, separator: tab'.")
+    return settings
+
+
 def _check_size(text: str, label: str, first_line: int) -> None:
     """The composer recurses in C, where too deep a file would end the process."""
     depth = count = 0

@@ -10,6 +10,7 @@ from dq_lib.checks.kind import Setting
 from dq_lib.config.document import origin_of, read_yaml
 from dq_lib.config.environment import expand
 from dq_lib.config.fields import read_settings
+from dq_lib.engines.files.options import check_read
 from dq_lib.model.errors import DqError, Origin
 
 CADENCES = {
@@ -34,6 +35,7 @@ SECTIONS = {
 }
 PROJECT = {
     "sources": Setting("mapping", "Each source's DuckDB file, folder or URL. The first is the default."),
+    "read": Setting("mapping", "How to read files: all, and those of each table that it names."),
     "store": Setting("text", "Where history is kept. Default: .dq/history."),
     "scorecards": Setting("mapping", "Each scorecard's title and cadence."),
     **SECTIONS,
@@ -70,6 +72,7 @@ class Settings:
     scorecards: Mapping[str, Scorecard] = field(default_factory=dict)
     sections: Mapping[str, Any] = field(default_factory=dict)
     demo: bool = False
+    read: Mapping[str, Any] = field(default_factory=dict)
 
     def locate(self, template: str, what: str) -> str | Path:
         """A URL, or a path taken from the project's folder."""
@@ -94,7 +97,12 @@ def find_root(start: str | Path | None = None) -> Path:
 
 def read_project(root: Path, file: str = "dq.yml") -> Settings:
     origin = Origin(file)
-    values = read_settings(read_yaml(root / file, file) or {}, PROJECT, origin)
+    document = read_yaml(root / file, file) or {}
+    values = read_settings(document, PROJECT, origin)
+    try:
+        read = check_read(values.get("read") or {})
+    except DqError as error:
+        raise DqError(str(error), origin_of(document, "read")) from None
     sources, cards = values.get("sources") or {}, values.get("scorecards") or {}
     for name, location in sources.items():
         if not isinstance(location, str):
@@ -106,6 +114,7 @@ def read_project(root: Path, file: str = "dq.yml") -> Settings:
         store=values.get("store") or Settings.store,
         scorecards={name: _scorecard(name, cards[name], origin_of(cards, name)) for name in cards},
         sections={name: values[name] for name in SECTIONS if values.get(name) is not None},
+        read=read,
     )
 
 

@@ -1,14 +1,14 @@
 """A folder in which each file or sub-folder is a table."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.engines.files.options import Options, read_options
+from dq_lib.engines.files.options import Options, read_options, settings_for
 from dq_lib.engines.files.place import FORMATS, Item, Place, choose_files, exactly, stem_of, suffix_of
 from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError, QueryError, SourceError, resolve
@@ -44,6 +44,7 @@ class Files(DuckDB):
                 entries[name] = [named]
         super().__init__(timezone)
         self.place, self._named, self._entries = place, named, dict(entries)
+        self.read: Mapping[str, Any] = {}  # settings by table, below those of a checks file
         self.inputs: dict[str, list[Input]] = {}  # of each frozen dataset, by its name
         self._views: dict[str, Relation] = {}
         self._in_hand: dict[str, Relation] = {}
@@ -51,10 +52,25 @@ class Files(DuckDB):
         self._relations: dict[tuple[Any, ...], Relation] = {}
 
     def tables(self) -> dict[str, str]:
-        return {name: self.dialect.quote(name) for name in self._entries}
+        names = {name.casefold(): name for name in self._entries}
+        for name in filter(self._has_pattern, self.read):
+            with suppress(DqError):  # it may be a table of another source
+                self.files(Dataset(name))
+                names.setdefault(name.casefold(), name)
+        return {name: self.dialect.quote(name) for name in (*self._entries, *names.values())}
+
+    def files(self, dataset: Dataset) -> list[Item]:
+        return self._files(dataset.name, self._options(dataset))[1]
+
+    def _options(self, dataset: Dataset) -> Options:
+        return read_options({**settings_for(self.read, dataset.name), **dataset.read})
+
+    def _has_pattern(self, name: str) -> bool:
+        """Whether `read` makes a table of this name out of files that have others."""
+        return settings_for(self.read, name).get("pattern") != settings_for(self.read, "").get("pattern")
 
     def table(self, dataset: Dataset) -> Relation:
-        options = read_options(dataset.read)
+        options = self._options(dataset)
         key = (dataset.name, options, dataset.columns, dataset.frozen)
         if key not in self._relations:
             try:
@@ -74,10 +90,11 @@ class Files(DuckDB):
                 self._views[name.casefold()] = relation
 
     def as_read(self, name: str) -> Relation | None:
-        """A table for users' SQL. A checks file's own dataset is read as that file says, and others by the defaults."""
+        """A table for users' SQL. A checks file's own dataset is read as that file says."""
         if name.casefold() in self._in_hand:
             return self._in_hand[name.casefold()]
-        return self.table(Dataset(name)) if name.casefold() in map(str.casefold, self._entries) else None
+        known = name.casefold() in map(str.casefold, self._entries) or self._has_pattern(name)
+        return self.table(Dataset(name)) if known else None
 
     @contextmanager
     def workspace(self) -> Iterator[None]:

@@ -6,15 +6,25 @@ from typing import Any, Self
 
 from dq_lib.engines import open_engine
 from dq_lib.engines.base import Engine
+from dq_lib.engines.files.options import check_read, narrowed
+from dq_lib.engines.folder import Files
 from dq_lib.model.errors import DqError, resolve
 
 
 class Sources:
-    """`locations` maps each name to a function that gives its path, URL or DataFrame. The first is the default."""
+    """`locations` maps each name to a function that gives its path, URL or DataFrame. The first is the default.
 
-    def __init__(self, locations: Mapping[str, Callable[[], Any]], dataset: str | None = None) -> None:
+    `read` says how to read their files, as that section of dq.yml does.
+    """
+
+    def __init__(
+        self,
+        locations: Mapping[str, Callable[[], Any]],
+        dataset: str | None = None,
+        read: Mapping[str, Any] | None = None,
+    ) -> None:
         self.locations = locations
-        self._dataset = dataset
+        self._dataset, self._read = dataset, check_read(read or {})
         self._open: dict[tuple[str, str], Engine | DqError] = {}
         self._lock = threading.Lock()
 
@@ -28,7 +38,9 @@ class Sources:
         with self._lock:
             if key not in self._open:
                 try:
-                    self._open[key] = open_engine(self.locations[key[0]](), timezone, self._dataset)
+                    self._open[key] = engine = open_engine(self.locations[key[0]](), timezone, self._dataset)
+                    if isinstance(engine, Files):
+                        engine.read = narrowed(self._read, key[0])
                 except DqError as error:
                     self._open[key] = error
             opened = self._open[key]
@@ -38,7 +50,7 @@ class Sources:
 
     def fresh(self) -> "Sources":
         """The same sources, with connections of their own."""
-        return Sources(self.locations, self._dataset)
+        return Sources(self.locations, self._dataset, self._read)
 
     def cancel(self) -> None:
         for engine in list(self._open.values()):

@@ -15,9 +15,10 @@ from dq_lib.config.kinds import find_kinds
 from dq_lib.config.queries import find_views, number_repeated_ids, queries_folder, read_file
 from dq_lib.config.settings import read_project
 from dq_lib.engines.database_file import is_database
+from dq_lib.engines.files.options import settings_for
 from dq_lib.engines.folder import table_name
 from dq_lib.engines.sources import Sources
-from dq_lib.model.check import Check
+from dq_lib.model.check import Check, Dataset
 from dq_lib.model.errors import Origin
 
 
@@ -33,17 +34,25 @@ ChecksLike = str | Path | Document | Mapping[str, Any] | Sequence[Mapping[str, A
 
 @contextmanager
 def open_adhoc(
-    data: Any, checks: ChecksLike, as_of: datetime, parameters: Mapping[str, Any] | None = None
+    data: Any,
+    checks: ChecksLike,
+    as_of: datetime,
+    parameters: Mapping[str, Any] | None = None,
+    read: Mapping[str, Any] | None = None,
 ) -> Iterator[tuple[list[Check], Context]]:
-    """Every check reads `data`, whatever source its file names. A file in a project's queries/ has its views."""
+    """Every check reads `data`, whatever source its file names. A project's file has its views and its `read`."""
     if isinstance(data, str):
         remember_url_secrets(data)
     kinds, default, views, root = built_in_kinds(), _default_name(data), {}, Path()
+    shared: Mapping[str, Any] = {}
     if isinstance(checks, str | Path):
         path = Path(checks).expanduser()
         folder = queries_folder(path)
         root = folder.parent if folder.name == "queries" else folder
-        defaults = read_project(root).sections.get("defaults") if (root / "dq.yml").is_file() else None
+        defaults = None
+        if (root / "dq.yml").is_file():
+            settings = read_project(root)
+            defaults, shared = settings.sections.get("defaults"), settings.read
         kinds, views = find_kinds([folder], Path.cwd()), find_views([folder], Path.cwd())
         found = read_file(path, str(checks), kinds, default, defaults, parameters)
     else:
@@ -52,12 +61,17 @@ def open_adhoc(
 
             checks = suite_document(checks, kinds, default, parameters) if is_suite(checks) else checks
         found = read_checks(checks.to_dict() if isinstance(checks, Document) else checks, Origin(), kinds, default)
-    found = [replace(check, dataset=replace(check.dataset, source=None)) for check in number_repeated_ids(found)]
+    found = [replace(check, dataset=_handed_over(check.dataset, read or {})) for check in number_repeated_ids(found)]
     dataset = default if found[0].dataset.sql else found[0].dataset.name
     if default and dataset and not isinstance(data, Mapping):
         views.pop(dataset.lower(), None)  # the table that was handed over wins
-    with Sources({"data": lambda: data}, dataset) as sources:
+    with Sources({"data": lambda: data}, dataset, {**shared, **(read or {})}) as sources:
         yield found, Context(sources, as_of, views, kinds, root=root)
+
+
+def _handed_over(dataset: Dataset, read: Mapping[str, Any]) -> Dataset:
+    """The caller's `read` wins over the checks file's."""
+    return replace(dataset, source=None, read={**dataset.read, **settings_for(read, dataset.name)})
 
 
 def _default_name(data: Any) -> str | None:
@@ -68,7 +82,7 @@ def _default_name(data: Any) -> str | None:
         return remote_table(data)
     if isinstance(data, str | Path):
         path = Path(data).expanduser()
-        return table_name(path) if path.is_file() and not is_database(path) else None
+        return None if path.is_dir() or is_database(path) else table_name(path)
     if isinstance(data, Mapping):
         return str(next(iter(data))) if len(data) == 1 else None
     return "data"

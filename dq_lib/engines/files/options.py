@@ -1,4 +1,4 @@
-"""The `read:` settings of a checks file, each of which overrides a guess."""
+"""The `read` settings, each of which overrides a guess."""
 
 import codecs
 import re
@@ -68,6 +68,25 @@ def read_options(read: Mapping[str, Any]) -> Options:
         sheet, _, values["range"] = str(values["range"]).rpartition("!")
         values["sheet"] = sheet.strip("'").replace("''", "'")
     return Options(**{name: _option(name, value) for name, value in values.items()})
+
+
+def check_read(read: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Settings for all tables, among which a mapping holds those of the table or source that it is named for."""
+    read_options(settings_for(read, ""))
+    for own in read.values():
+        if isinstance(own, Mapping):
+            check_read(own)
+    return read
+
+
+def narrowed(read: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """`read` as it holds within one source or table."""
+    own = (each for key, each in read.items() if isinstance(each, Mapping) and key.casefold() == name.casefold())
+    return {**read, **next(own, {})}
+
+
+def settings_for(read: Mapping[str, Any], table: str) -> dict[str, Any]:
+    return {name: value for name, value in narrowed(read, table).items() if not isinstance(value, Mapping)}
 
 
 def _option(name: str, value: Any) -> Any:

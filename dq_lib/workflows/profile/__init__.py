@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dq_lib.checks.context import Context
 from dq_lib.checks.table import Table
 from dq_lib.config.queries import find_views
+from dq_lib.engines.files.options import check_read, settings_for
 from dq_lib.engines.sources import Sources
 from dq_lib.model.check import Dataset
 from dq_lib.model.clock import AsOf, parse_as_of
@@ -67,6 +68,7 @@ def profile(
     suggest: Output = None,
     deep: Output = None,
     compare: Any = None,
+    read: Mapping[str, Any] | None = None,
     sample: int = SAMPLE_ROWS,
     seed: int = 0,
     force: bool = False,
@@ -78,7 +80,8 @@ def profile(
 
     `suggest` and `deep` each name a file, or are True to be kept in the result alone. `deep` is the full report on
     `sample` rows, beside those of `compare` if that is given. Only `force` replaces a file that may hold your work.
-    With a `Project` as `project`, `data` and `compare` are only ever tables of its sources.
+    With a `Project` as `project`, `data` and `compare` are only ever tables of its sources. `read` overrides guesses
+    about files.
     """
     now, deep = parse_as_of(as_of), deep or compare is not None
     named = {"html": html, "suggest": suggest, "deep": deep}
@@ -86,10 +89,10 @@ def profile(
     _refuse_losses(targets, (data, compare), force)
     if deep:
         require_profiler()
-    with _opened(data, "data", project, now) as opened, converted(opened) as table:
+    with _opened(data, "data", project, now, read) as opened, converted(opened) as table:
         measured = measure_table(table, progress)
         suggestions = suggest_checks(table, measured, table.dataset.source, seed) if suggest and measured.rows else None
-    full = full_report(data, compare, sample=sample, seed=seed, project=project, as_of=now) if deep else None
+    full = full_report(data, compare, read=read, sample=sample, seed=seed, project=project, as_of=now) if deep else None
     texts = {
         "html": html and profile_html.page(measured, now),
         "suggest": suggestions and suggestions.text,
@@ -117,6 +120,7 @@ def full_report(
     data: Any,
     compare: Any = None,
     *,
+    read: Mapping[str, Any] | None = None,
     sample: int = SAMPLE_ROWS,
     seed: int = 0,
     project: str | Path | Workspace | None = None,
@@ -127,7 +131,7 @@ def full_report(
     samples = []
     for side, each in {"data": data, "other": compare}.items():
         if each is not None:
-            with _opened(each, side, project, parse_as_of(as_of)) as table:
+            with _opened(each, side, project, parse_as_of(as_of), read) as table:
                 samples.append(draw(table, sample, seed))
     return deep_report(samples)
 
@@ -152,19 +156,23 @@ def first_table(project: Workspace) -> str:
 
 
 @contextmanager
-def _opened(data: Any, side: str, project: str | Path | Workspace | None, now: datetime) -> Iterator[Table]:
+def _opened(
+    data: Any, side: str, project: str | Path | Workspace | None, now: datetime, read: Mapping[str, Any] | None
+) -> Iterator[Table]:
+    read = check_read(read or {})
     if isinstance(project, Workspace):
         source, _, name = str(data).partition(".")
         dataset = Dataset(name, source) if name and source in project.settings.sources else Dataset(str(data))
         with project.context(now) as context:
-            yield open_dataset(dataset, context)
+            yield open_dataset(replace(dataset, read=settings_for(read, dataset.name)), context)
         return
     place = find_table(data, side, project)
     settings = place.project
     views = find_views(settings.query_folders, settings.root) if settings else {}
     source = place.source.removeprefix("source ")
-    with Sources({source: place.locate}) as sources:
-        yield open_dataset(Dataset(place.table, source if settings else None), Context(sources, now, views))
+    dataset = Dataset(place.table, source if settings else None, read=settings_for(read, place.table))
+    with Sources({source: place.locate}, read=settings.read if settings else None) as sources:
+        yield open_dataset(dataset, Context(sources, now, views))
 
 
 def _refuse_losses(targets: dict[str, Path], inputs: tuple[Any, ...], force: bool) -> None:
