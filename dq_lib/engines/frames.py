@@ -7,6 +7,8 @@ from typing import Any
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.model.errors import QueryError
 
+_AS_TEXT = ("complex", "float128", "period", "interval")
+
 
 class Frames(DuckDB):
     def __init__(self, frames: Mapping[str, Any], timezone: str = "UTC") -> None:
@@ -16,7 +18,7 @@ class Frames(DuckDB):
         self.fetch("set global pandas_analyze_sample = 1000000000000")
         for name, frame in frames.items():
             with self.translated():
-                frame = self._objects_to_arrow(_with_named_index(frame))
+                frame = self._objects_to_arrow(_readable(_with_named_index(frame)))
                 self.connection.register(name, frame)
             if _holds_objects(frame):
                 self._copy(name)
@@ -52,6 +54,22 @@ def _with_named_index(frame: Any) -> Any:
     names = getattr(getattr(frame, "index", None), "names", ())
     levels = [name for name in names if name is not None and name not in frame.columns]
     return frame.reset_index(levels) if levels else frame
+
+
+def _readable(frame: Any) -> Any:
+    """DuckDB refuses a whole frame for one column of a rare type, and takes some missing objects for the text 'nan'."""
+    if not hasattr(frame, "iloc"):
+        return frame
+    copy = frame.copy(deep=False)
+    for at, (_, column) in enumerate(frame.items()):
+        kind = str(getattr(column.dtype, "categories", column).dtype)
+        if kind.startswith("Sparse"):
+            copy.isetitem(at, column := column.sparse.to_dense())
+        if kind.startswith(_AS_TEXT):
+            copy.isetitem(at, column.astype(str).astype(object).where(column.notna(), None))
+        elif column.dtype == object and (missing := column.isna()).any():
+            copy.isetitem(at, column.where(~missing, None))
+    return copy
 
 
 def _holds_objects(frame: Any) -> bool:
