@@ -10,7 +10,7 @@ from dq_lib.config.environment import remember_url_secrets
 from dq_lib.config.settings import Settings, find_root, read_project
 from dq_lib.engines.database_file import is_database
 from dq_lib.engines.files.place import suffix_of
-from dq_lib.engines.folder import no_such_file, table_name
+from dq_lib.engines.folder import table_name
 from dq_lib.engines.sources import Sources
 from dq_lib.model.errors import DqError
 from dq_lib.model.secrets import redact
@@ -60,6 +60,6 @@ def _in_project(text: str, project: Workspace | str | Path | None) -> Place:
     source, _, table = text.partition(".")
     if source not in settings.sources or not table:
         if suffix_of(text) or "/" in text:
-            raise no_such_file(Path(text))
+            raise DqError(f"There is no file or folder {text}. Check the path.")
         source, table = Sources(dict.fromkeys(settings.sources, str)).name(None), text
     return Place(f"source {source}", partial(settings.source, source), table, settings)
