@@ -16,7 +16,7 @@ class Damaged(DqError):
 def damage(place: str, files: Sequence[str], how: str) -> Damaged:
     more = f" (and {len(files) - 1:,} more)" if len(files) > 1 else ""
     return Damaged(
-        f"The history is damaged: {place}/{files[0]}{more} {how}. Restore it from a backup or check its rights, "
+        f"The history is damaged: {place}/{files[0]}{more} {how}. Restore it from a backup, "
         "or go on without what it held: `dq compact --drop-damaged`."
     )
 
@@ -28,13 +28,14 @@ class Backing(Protocol):
     def append(self, batch: str, tables: Mapping[str, Path]) -> None:
         """Adds the rows of each table's Parquet file, all or none. `batch` is the id of their run or events."""
 
-    def query(self, sql: str, runs: Sequence[str] | None = None) -> list[Row]:
+    def query(self, sql: str, runs: Sequence[str] | None = None, hidden: str | None = None) -> list[Row]:
         """Runs a SELECT over the tables, which hold only finished runs. It must not start with WITH.
 
-        `runs` promises that the query needs the results and records of no others.
+        `runs` promises that the query needs the results and records of no others. `hidden` is a predicate on dq_runs:
+        no table shows a row of those runs.
         """
 
-    def export(self, sql: str, runs: Sequence[str], target: Path) -> None:
+    def export(self, sql: str, runs: Sequence[str], target: Path, hidden: str | None = None) -> None:
         """As `query`, but to a local Parquet file."""
 
     def remove(self, runs: Sequence[str]) -> None:
@@ -43,10 +44,11 @@ class Backing(Protocol):
     def compact(self, thorough: bool) -> int:
         """Returns how many files fewer there are. Unless `thorough`, it does a bounded amount, and mostly nothing."""
 
-    def damaged(self, set_aside: bool = False) -> list[str]:
-        """Reads every file, and names those that are damaged or missing."""
+    def examine(self) -> list[str]:
+        """Reads every file, and raises if rows are lost. Names the damaged or missing files that have a good copy."""
+
+    def repair(self, drop: bool) -> list[str]:
+        """Restores files from their copies, and says what it did. Lost rows are an error, unless it may `drop` them."""
 
     def try_writing(self) -> None:
         """Raises if a run could not be added. It leaves no rows."""
-
-    def close(self) -> None: ...

@@ -1,9 +1,10 @@
 """Reads the history, in SQL that every backing runs."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from dq_lib.store.writer import RunWriter
 
 MEASURED = "status not in ('error', 'disabled')"
 _OLDEST_FIRST = "order by as_of_date, run_id, ordinal"
+_RUN_ERROR = "run_error"  # a kind of event
 _STAMP = "%Y%m%dT%H%M%S%f"  # how an id starts
 _WINDOWS = (2, 16, 128)  # how many of the newest runs are searched before all are
 
@@ -38,10 +40,22 @@ class Event:
 class Store:
     """Run ids sort in the order that runs started, so the latest run is the one with the greatest id."""
 
-    def __init__(self, backing: Backing) -> None:
-        self.backing = backing
+    def __init__(self, backing: Backing, hidden: str | None = None) -> None:
+        """Nothing is read of the runs whose rows in dq_runs meet the predicate `hidden`."""
+        self.backing, self._hidden = backing, hidden
         self.literal = backing.dialect.literal
         self._checked = False
+
+    def up_to(self, run: Run) -> "Store":
+        """The history that a report on `run` sees: no later day, and no later run of its own checks on its day."""
+        day, run_id = self.literal(run.as_of.date()), self.literal(run.run_id)
+        rows = self.query(f"select run_id from dq_runs where cast(as_of as date) = {day} and run_id > {run_id}")
+        later = [row["run_id"] for row in rows]
+        own = f"select check_id from dq_results where run_id = {run_id}"
+        sql = f"select distinct run_id from dq_results where {self.among(later)} and check_id in ({own})"
+        repeats = [row["run_id"] for row in self.query(sql, [run.run_id, *later])] if later else []
+        newer = f"run_id > {self.literal(max([run.run_id, *later]))} or {self.among(repeats)}"
+        return Store(self.backing, f"cast(as_of as date) > {day} or (cast(as_of as date) = {day} and ({newer}))")
 
     def check_format(self) -> None:
         refuse_newer(self.backing.query("select max(format) as newest from dq_runs")[0]["newest"])
@@ -51,7 +65,7 @@ class Store:
         """See `Backing.query`."""
         if not self._checked:
             self.check_format()
-        return self.backing.query(sql, runs)
+        return self.backing.query(sql, runs, self._hidden)
 
     def append(self, batch: str, tables: Mapping[str, Path]) -> None:
         """See `Backing.append`."""
@@ -61,7 +75,7 @@ class Store:
 
     def export(self, sql: str, runs: Sequence[str], target: Path) -> None:
         """As `query`, but to a local Parquet file, for more rows than Python should hold."""
-        self.backing.export(sql, runs, target)
+        self.backing.export(sql, runs, target, self._hidden)
 
     def among(self, runs: Sequence[str]) -> str:
         """The predicate that a row belongs to one of these runs."""
@@ -112,7 +126,8 @@ class Store:
     def runs(self, command: str | None = None) -> list[Run]:
         """Every run without its results, oldest `as_of` first."""
         where = f"where command = {self.literal(command)}" if command else ""
-        return [read_run(row, ()) for row in self.query(f"select * from dq_runs {where} order by as_of, run_id")]
+        rows = self.query(f"select * from dq_runs {where} order by as_of, run_id")
+        return self._with_later_errors([read_run(row, ()) for row in rows])
 
     def run(self, run_id: str | None = None) -> Run | None:
         """A run with its results. By default the latest `dq run` of the latest day, or failing that any command's."""
@@ -124,8 +139,18 @@ class Store:
             # Without its results, as when it was pruned just now, a run would pass.
             if len(results) < (row["result_count"] or 0):
                 raise Damaged(f"The results of run {row['run_id']} are no longer in the history. Choose another run.")
-            return read_run(row, results)
+            return self._with_later_errors([read_run(row, results)])[0]
         return None
+
+    def add_errors(self, run_id: str, errors: Iterable[str]) -> None:
+        """Adds to a stored gate's errors what failed after it was stored."""
+        self.add_events(Event(_RUN_ERROR, {"message": error}, run_id=run_id) for error in errors)
+
+    def _with_later_errors(self, runs: list[Run]) -> list[Run]:
+        later = defaultdict(list)
+        for event in self.events(_RUN_ERROR) if any(run.command == "gate" for run in runs) else ():
+            later[event.run_id].append(event.payload["message"])
+        return [replace(run, errors=(*run.errors, *later[run.run_id])) if run.run_id in later else run for run in runs]
 
     def results(
         self,

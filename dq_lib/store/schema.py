@@ -1,6 +1,7 @@
 """The tables of the history, with their DuckDB types. Rows are only ever added."""
 
 import re
+from collections.abc import Callable
 
 from dq_lib.model.errors import DqError
 
@@ -57,6 +58,7 @@ EVENTS = {
     "payload": "varchar",
 }
 TABLES = {"dq_runs": RUNS, "dq_results": RESULTS, "dq_records": RECORDS, "dq_events": EVENTS}
+OF_RUNS = ("dq_results", "dq_records")  # the tables whose rows come and go with their run
 
 
 def no_rows(table: str) -> str:
@@ -64,11 +66,21 @@ def no_rows(table: str) -> str:
     return f"select {', '.join(f'null::{kind} as {name}' for name, kind in TABLES[table].items())} where false"
 
 
-def tables_in(sql: str) -> list[str]:
-    return [table for table in TABLES if re.search(rf"\b{table}\b", sql)]
+def with_tables(sql: str, rows: Callable[[str], str], hidden: str | None, inline: bool = True) -> str:
+    """`sql` with each of its tables defined by `rows`, less the runs that are `hidden` (see `Backing.query`)."""
+
+    def visible(table: str) -> str:
+        if not hidden:
+            return rows(table)
+        later = f"select 1 from ({rows('dq_runs')}) dq_later where dq_later.run_id = dq_all.run_id and ({hidden})"
+        return f"select * from ({rows(table)}) dq_all where not exists ({later})"
+
+    named = (table for table in TABLES if re.search(rf"\b{table}\b", sql))
+    tables = (f"{table} as {'not materialized ' * inline}({visible(table)})" for table in named)
+    return f"with {', '.join(tables)} {sql}"
 
 
 def refuse_newer(newest: int | None) -> None:
-    """Whatever else a later format changes, it keeps `dq_runs.format`."""
+    """Whatever else a later format changes, it keeps `dq_runs.format`, and how the files of dq_runs are named."""
     if newest and newest > FORMAT:
         raise DqError(f"This history has format {newest}, and this dq reads and writes up to {FORMAT}. Upgrade dq.")

@@ -5,9 +5,8 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dq_lib.model.errors import DqError
 
@@ -18,8 +17,7 @@ class Vanished(DqError):
     """A file that was listed has gone, as files do when they are merged."""
 
 
-@dataclass(frozen=True, order=True)
-class File:
+class File(NamedTuple):
     table: str
     name: str
     size: int
@@ -33,12 +31,15 @@ class Shelf(Protocol):
     place: str
     remote: bool
 
-    def files(self, table: str) -> list[File]: ...
+    def files(self, table: str, prefix: str = "") -> list[File]:
+        """Those whose names start with `prefix`."""
 
     def local(self, file: File) -> Path:
         """The file, or a copy of it that DuckDB can read."""
 
     def put(self, table: str, name: str, source: Path) -> None: ...
+
+    def move(self, file: File, folder: str) -> None: ...
 
     def delete(self, table: str, name: str) -> None: ...
 
@@ -62,10 +63,10 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self.root, self.place = root, str(root)
 
-    def files(self, table: str) -> list[File]:
+    def files(self, table: str, prefix: str = "") -> list[File]:
         found = []
         with _trying("read the history in", self.place, self._FIX), suppress(FileNotFoundError):
-            for entry in list(os.scandir(self.root / table)):
+            for entry in [entry for entry in os.scandir(self.root / table) if entry.name.startswith(prefix)]:
                 with suppress(FileNotFoundError):
                     about = entry.stat()
                     found.append(File(table, entry.name, about.st_size, about.st_mtime))
@@ -95,6 +96,11 @@ class Folder:
             finally:
                 os.close(handle)
 
+    def move(self, file: File, folder: str) -> None:
+        with _trying("move files in", self.place, self._FIX), suppress(FileNotFoundError):
+            (self.root / folder).mkdir(parents=True, exist_ok=True)
+            self.local(file).replace(self.root / folder / file.name)
+
     def delete(self, table: str, name: str) -> None:
         with _trying("delete from", self.place, self._FIX):
             (self.root / table / name).unlink(missing_ok=True)
@@ -111,14 +117,15 @@ class Prefix:
         self.place = f"s3://{self._path}"
         self._copies = tempfile.TemporaryDirectory(prefix="dq-")
 
-    def files(self, table: str) -> list[File]:
+    def files(self, table: str, prefix: str = "") -> list[File]:
         from pyarrow import fs
 
         with _trying("read the history in", self.place, self._FIX):
             found = self._system.get_file_info(fs.FileSelector(f"{self._path}/{table}", allow_not_found=True))
             if not found and table == "dq_runs" and self._has_no_bucket():
                 raise OSError("there is no such bucket")
-        return [File(table, info.base_name, info.size, info.mtime_ns / 1e9) for info in found if info.is_file]
+        chosen = (info for info in found if info.is_file and info.base_name.startswith(prefix))
+        return [File(table, info.base_name, info.size, info.mtime_ns / 1e9) for info in chosen]
 
     def _has_no_bucket(self) -> bool:
         from pyarrow import fs
@@ -149,6 +156,10 @@ class Prefix:
             with source.open("rb") as rows, self._system.open_output_stream(partial) as stream:
                 shutil.copyfileobj(rows, stream, 1 << 24)
             self._system.move(partial, f"{self._path}/{table}/{name}")
+
+    def move(self, file: File, folder: str) -> None:
+        with _trying("move files in", self.place, self._FIX), suppress(FileNotFoundError):
+            self._system.move(f"{self._path}/{file}", f"{self._path}/{folder}/{file.name}")
 
     def delete(self, table: str, name: str) -> None:
         with _trying("delete from", self.place, self._FIX), suppress(FileNotFoundError):

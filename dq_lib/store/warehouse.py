@@ -15,7 +15,7 @@ from dq_lib.engines.warehouse.address import parse_address
 from dq_lib.model.errors import DqError, QueryError
 from dq_lib.sql.dialect import Dialect
 from dq_lib.store.rows import Row
-from dq_lib.store.schema import TABLES, tables_in
+from dq_lib.store.schema import TABLES, with_tables
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -116,7 +116,7 @@ class WarehouseBacking:
                 for table in sorted(tables, key=lambda table: table == "dq_runs"):
                     writer.insert(self._name(table), _batches(tables[table]))
 
-    def _with_tables(self, sql: str) -> str:
+    def _with_tables(self, sql: str, hidden: str | None) -> str:
         exists = self._exists()
 
         def rows(table: str) -> str:
@@ -127,19 +127,18 @@ class WarehouseBacking:
             )
             return f"select * from (select {', '.join(nulls)}) dq_none where 1 = 0"
 
-        inline = "not materialized " * self._postgres
-        return f"with {', '.join(f'{table} as {inline}({rows(table)})' for table in tables_in(sql))} {sql}"
+        return with_tables(sql, rows, hidden, inline=self._postgres)
 
-    def query(self, sql: str, runs: Sequence[str] | None = None) -> list[Row]:
+    def query(self, sql: str, runs: Sequence[str] | None = None, hidden: str | None = None) -> list[Row]:
         with self._trying("read the history in") as writer:
-            whole = self._with_tables(sql)
+            whole = self._with_tables(sql, hidden)
             rows = writer.engine.fetch(whole)
             names = [column.name.lower() for column in writer.engine.describe(whole)] if rows else []
         return [dict(zip(names, row, strict=True)) for row in rows]
 
-    def export(self, sql: str, runs: Sequence[str], target: Path) -> None:
+    def export(self, sql: str, runs: Sequence[str], target: Path, hidden: str | None = None) -> None:
         with self._trying("read the history in") as writer, writer.engine.workspace():
-            local, table = writer.engine.localize(self._with_tables(sql))
+            local, table = writer.engine.localize(self._with_tables(sql, hidden))
             names = (local.dialect.quote(column.name.lower()) for column in local.describe(f"from {table}"))
             shutil.move(local.export(f"select {', '.join(f'{n} as {n}' for n in names)} from {table}")[0], target)
 
@@ -155,7 +154,10 @@ class WarehouseBacking:
         """The server looks after its own files."""
         return 0
 
-    def damaged(self, set_aside: bool = False) -> list[str]:
+    def examine(self) -> list[str]:
+        return []
+
+    def repair(self, drop: bool) -> list[str]:
         return []
 
     def try_writing(self) -> None:
@@ -165,10 +167,6 @@ class WarehouseBacking:
                 for table in TABLES:
                     writer.execute(f"insert into {self._name(table)} (run_id) values ('trial')")
                 raise _Undo
-
-    def close(self) -> None:
-        if self._open:
-            self._open.close()
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:

@@ -72,7 +72,8 @@ def failures(
         raise DqError(f"{earlier} is after the run of {result.day}. Compare with an earlier date.")
     if csv:
         try:
-            Path(csv).write_text(safe_csv(*ledger.table()), encoding="utf-8-sig", newline="")
+            (file := Path(csv).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(safe_csv(*ledger.table()), encoding="utf-8-sig", newline="")
         except OSError as error:
             raise DqError(f"Cannot write {csv}: {error.strerror}. Choose another file.") from None
     summary = ledger.summary(currency_of(project.settings, result))

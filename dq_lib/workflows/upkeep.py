@@ -1,11 +1,10 @@
 """Looks after the history: merges its files, and deletes old runs when asked to."""
 
 import json
-import re
 from datetime import date, timedelta
 
 from dq_lib.analytics.ledger.chain import EVALUATED, MOVED
-from dq_lib.model.clock import AsOf, parse_as_of
+from dq_lib.model.clock import AsOf, parse_as_of, parse_span
 from dq_lib.model.display import plural
 from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run, new_run_id
@@ -13,22 +12,20 @@ from dq_lib.runner.workspace import Workspace
 from dq_lib.store import Store
 from dq_lib.store.history import MEASURED
 
-_DAYS = {"d": 1, "w": 7, "y": 366}
-
 
 def compact(project: Workspace, *, drop_damaged: bool = False) -> Run:
     """Merges the history's small files, and clears what killed runs left. What the history says stays the same.
 
-    With `drop_damaged`, unreadable files first move to its folder `damaged`, and the runs that needed them are dropped.
+    Damaged files are first restored from their copies. With `drop_damaged`, those that have none move to the folder
+    `damaged`, and the history goes on without their rows.
     """
     backing = project.store.backing
-    dropped = backing.damaged(set_aside=True) if drop_damaged else []
+    repairs = tuple(backing.repair(drop_damaged))
     project.store.check_format()
     fewer = backing.compact(thorough=True)
     message = f"Compacted {backing.place}: {plural(fewer, 'file')} fewer." if fewer else "There is nothing to compact."
-    summary = {"message": message, "files_fewer": fewer, "dropped": dropped}
-    warnings = tuple(f"The history goes on without {name}." for name in dropped)
-    return Run(new_run_id(), parse_as_of(None), summary=summary, command="compact", warnings=warnings)
+    summary = {"message": message, "files_fewer": fewer}
+    return Run(new_run_id(), parse_as_of(None), summary=summary, command="compact", warnings=repairs)
 
 
 def prune(
@@ -64,9 +61,9 @@ def _first_day(before: AsOf, keep: str | None, today: date) -> date:
         if (day := parse_as_of(before).date()) > today:
             raise DqError(f"--before {day} is in the future. Give {today} or an earlier day.")
         return day
-    if not (span := re.fullmatch(r"([1-9][0-9]{0,4}) ?([dwy])", str(keep).strip().lower())):
+    if not (span := parse_span(str(keep))) or not span.days:
         raise DqError(f"Cannot read --keep '{keep}'. Write days, weeks or years, such as 400d, 26w or 2y.")
-    return today - timedelta(min(int(span[1]) * _DAYS[span[2]], today.toordinal() - 1))
+    return today - timedelta(min(span.days, today.toordinal() - 1))
 
 
 def _needed(store: Store) -> set[str]:

@@ -2,16 +2,15 @@
 
 import getpass
 import json
-import re
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from math import fsum
 
 from dq_lib.analytics.ledger.book import Entry, Ledger, read_ledger
 from dq_lib.analytics.ledger.waivers import Waiver, add_waiver
 from dq_lib.analytics.story import currency_of
 from dq_lib.model import display
-from dq_lib.model.clock import AsOf, parse_as_of
+from dq_lib.model.clock import AsOf, parse_as_of, parse_span
 from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run
 from dq_lib.runner.workspace import Workspace
@@ -92,9 +91,9 @@ def _parts(key: object, several: bool) -> tuple[str | None, ...]:
 def _last_day(expires: AsOf, waived_day: date) -> date:
     if not expires:
         raise DqError("A waiver must end. Give --expires a date, or a span such as 30d.")
-    if isinstance(expires, str) and (span := re.fullmatch(r"(\d{1,4})([dw])", expires.strip())):
+    if isinstance(expires, str) and (span := parse_span(expires)) is not None:
         start = max(waived_day, datetime.now(UTC).date())
-        return start + timedelta(days=int(span[1]) * (7 if span[2] == "w" else 1))
+        return start + min(span, date.max - start)
     day = parse_as_of(expires).date()
     if day < waived_day:
         raise DqError(f"The waiver would end on {day}, before the run of {waived_day}. Choose a later date.")

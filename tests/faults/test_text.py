@@ -139,7 +139,7 @@ def test_the_terminal(shop, arguments):
 def test_the_run_page_the_issue_and_slack(shop):
     command(shop, "publish", "--to", shop.root / "site")
     for run in shop.project.store.runs()[-3:]:
-        shop.project.publish(run.run_id, shop.root / "site")
+        shop.project.publish(run_id=run.run_id, to=shop.root / "site")
     dq_lib.profile(shop.root / "data/t.csv", html=shop.root / "site/profile.html")
     pages = "".join(path.read_text(encoding="utf-8") for path in (shop.root / "site").glob("*.html"))
     assert "&lt;img src=zq&gt;" in pages and not LIVE.search(pages)

@@ -38,3 +38,12 @@ def seen(results):
 
 def ledger(project):
     return {each.key: (each.state, each.first_seen.day) for each in project.failures("r").ledger.records}
+
+
+def contents(store):
+    """How many rows each run has, counted so that a repeated row shows, and the events."""
+    sql = "select run_id, count(*) as n from {} group by run_id"
+    counts = [{row["run_id"]: row["n"] for row in store.query(sql.format(t))} for t in ("dq_results", "dq_records")]
+    runs = [(each.as_of.day, *(found.pop(each.run_id, 0) for found in counts)) for each in store.runs()]
+    assert counts == [{}, {}]
+    return runs, len(store.events("note"))

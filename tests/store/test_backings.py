@@ -12,7 +12,7 @@ from dq_lib.analytics.ledger.book import read_ledger
 from dq_lib.analytics.ledger.trend import burn_down
 from dq_lib.analytics.scorecard import board
 from dq_lib.model.errors import DqError
-from dq_lib.report.stored import AsOfRun, stored_run
+from dq_lib.report.stored import stored_run
 from dq_lib.store import Event, files, rows
 from dq_lib.store.shelves import Folder
 from dq_lib.workflows.upkeep import compact, prune
@@ -203,14 +203,32 @@ def test_a_report_keeps_to_its_run_and_is_not_hijacked_by_a_gate(box):
     first, second = run(box, 1, "a"), run(box, 1, "b")
     add(box.project.store, 2, {"g": 1}, command="gate")
     assert stored_run(box.project).run_id == second.run_id
-    assert [each.key for each in read_ledger(AsOfRun(box.project.store, first), "r").records] == ["a"]
+    assert [each.key for each in read_ledger(box.project.store.up_to(first), "r").records] == ["a"]
+
+
+def test_no_table_shows_a_report_what_came_later(box, place):
+    configure(box, **place)
+    store = box.project.store
+    before, own = add(store, 1, {"a": 1}), add(store, 2, {"a": 2})
+    repeat, gate, next_day = add(store, 2, {"a": 3}), add(store, 2, {"g": 4}, "gate"), add(store, 3, {"a": 5})
+    store.add_events(Event("note", {}, run_id=each) for each in (own.run_id, repeat.run_id, next_day.run_id, None))
+    store.add_errors(gate.run_id, ["The next step failed."])
+    then = store.up_to(own)
+    add(store, 2, {"a": 6})
+    assert [each.run_id for each in then.runs()] == [before.run_id, own.run_id, gate.run_id]
+    assert seen(then.results(every_run=True)) == [(1, "a", 1), (2, "a", 2), (2, "g", 4)]
+    assert (then.run().run_id, then.newest("a").value, then.latest_days()["a"].day) == (own.run_id, 2, 2)
+    assert [each.run_id for each in then.events("note")] == [own.run_id, None]
+    assert [each.errors for each in then.runs()] == [(), (), ("The next step failed.",)]
+    assert store.run(gate.run_id).status == "error"
 
 
 def test_the_documented_query_gives_each_day_once(box, monkeypatch):
     configure(box)
     for day, value in [(1, 1), (2, 2), (2, 3), (3, 4), (4, 5)]:
         last = add(box.project.store, day, {"a": value})
-    (box.root / f"history/dq_runs/{last.run_id}.parquet").unlink()  # as if it had been killed
+    for file in box.root.glob(f"history/dq_runs/*{last.run_id}*"):
+        file.unlink()  # as if it had been killed
     monkeypatch.setattr(Folder, "delete", lambda *_: None)
     box.project.store.backing._merge_small("dq_results", 2)
     box.project.store.backing._hide([box.project.store.runs()[0].run_id])

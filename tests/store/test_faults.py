@@ -20,21 +20,14 @@ from dq_lib.store.shelves import Folder, Prefix
 from dq_lib.workflows.upkeep import compact, prune
 from tests.alerts.servers import web_server
 from tests.servers import free_port
-from tests.store.stores import add, configure, ledger, run, seen
-from tests.support import Sandbox
-
-
-def contents(store):
-    """How many rows each run has, counted so that a repeated row shows, and the events."""
-    sql = "select run_id, count(*) as n from {} group by run_id"
-    counts = [{row["run_id"]: row["n"] for row in store.query(sql.format(t))} for t in ("dq_results", "dq_records")]
-    runs = [(each.as_of.day, *(found.pop(each.run_id, 0) for found in counts)) for each in store.runs()]
-    assert counts == [{}, {}]
-    return runs, len(store.events("note"))
+from tests.store.stores import add, configure, contents, ledger, run, seen
+from tests.support import ROOT, Sandbox
 
 
 def names(box):
-    return sorted(str(path.relative_to(box.root / "history")) for path in (box.root / "history").glob("*/*"))
+    """The files of the tables, but for spare copies."""
+    found = (path for path in (box.root / "history").glob("dq_*/*") if path.suffix != ".copy")
+    return sorted(str(path.relative_to(box.root / "history")) for path in found)
 
 
 @pytest.fixture(scope="module")
@@ -93,10 +86,11 @@ def test_a_run_killed_inside_its_last_write_leaves_files_that_are_cleared_a_day_
         patch.setattr(files, "time", SimpleNamespace(time=lambda: 1e11))  # a clock that is far ahead
         compact(box.project)
     assert len(names(box)) == len(before) + 3  # they might be those of a run that is still going
-    for name in set(names(box)) - set(before):
+    for name in (left := set(names(box)) - set(before)):
         os.utime(box.root / "history" / name, (0, 0))
     compact(box.project)
     assert names(box) == before
+    assert all((box.root / "history/damaged" / name).exists() for name in left if name.endswith(".parquet"))
 
 
 def test_a_history_that_cannot_be_written_is_still_read(box, two_days, monkeypatch):
@@ -106,7 +100,7 @@ def test_a_history_that_cannot_be_written_is_still_read(box, two_days, monkeypat
 
     def read_only(real):
         def refuse(path, *arguments, **options):
-            if path.is_relative_to(box.root / "history"):
+            if path.is_relative_to(box.root / "history") and arguments != ("rb",):
                 raise OSError(errno.EROFS, os.strerror(errno.EROFS))
             return real(path, *arguments, **options)
 
@@ -121,7 +115,7 @@ def test_a_history_that_cannot_be_written_is_still_read(box, two_days, monkeypat
     assert ledger(box.project) == {"a": ("new", 2)} and names(box) == before
 
 
-@pytest.mark.parametrize("room", [0, 1, 2])
+@pytest.mark.parametrize("room", [0, 1, 3])
 def test_a_full_disk_is_an_error_that_is_alerted(box, monkeypatch, room):
     with web_server() as hook:
         configure(box, hook=hook)
@@ -140,7 +134,27 @@ def test_a_full_disk_is_an_error_that_is_alerted(box, monkeypatch, room):
     assert failed.exit_code == 2 and "No space left" in failed.errors[0] and failed["r"].failed == 2
     assert {alert["check_id"] for alert in hook.posts[0][1]["alerts"]} == {"r", "dq run"}
     assert contents(box.project.store) == ([(1, 1, 0)], 0)
-    assert not [name for name in names(box) if name.endswith(".partial")]
+    assert not list(box.root.glob(f"history/*/*{failed.run_id}*"))
+
+
+def test_pruning_frees_a_disk_with_no_room_at_all(box, monkeypatch):
+    configure(box)
+    for day in (1, 2, 3, 4):
+        add(box.project.store, day, {"a": day})
+    put = Folder.put
+
+    def used():
+        return sum(path.stat().st_size for path in box.root.glob("history/*/*"))
+
+    def limited(shelf, table, name, source, size=used()):  # noqa: B008
+        if used() + source.stat().st_size > size:
+            raise DqError(f"Cannot write: {os.strerror(errno.ENOSPC)}.")
+        put(shelf, table, name, source)
+
+    monkeypatch.setattr(Folder, "put", limited)
+    prune(box.project, before="2026-01-03")
+    assert seen(box.project.store.results()) == [(3, "a", 3), (4, "a", 4)]
+    assert box.project.store.backing.examine() == []
 
 
 def test_a_machine_whose_clock_is_ahead_does_not_hide_what_others_add_later(box, monkeypatch):
@@ -221,41 +235,30 @@ def test_any_order_of_runs_merges_and_prunings_agrees_with_a_list(box, monkeypat
         assert seen(chance.choice(projects).store.results(every_run=True)) == sorted(model)
 
 
-DAMAGE = {
-    "cut": lambda path: path.write_bytes(path.read_bytes()[:100]),
-    "empty": lambda path: path.write_bytes(b""),
-    "overwritten": lambda path: path.write_bytes(b"PAR1" + b"\xff" * 200 + path.read_bytes()[204:]),
-    "deleted": lambda path: path.unlink(),
-}
-
-
-@pytest.mark.parametrize(
-    ("table", "how", "days"),
-    [
-        ("dq_runs", "empty", [1, 3]),
-        ("dq_results", "overwritten", [1, 3]),
-        ("dq_results", "deleted", [1, 3]),
-        ("dq_records", "cut", [1, 3]),
-        ("dq_events", "cut", [1, 2, 3]),
-    ],
-)
-def test_a_damaged_file_is_named_and_runs_are_still_stored_and_alerted(box, two_days, table, how, days):
-    shutil.copytree(two_days, box.root / "history")
-    with web_server() as hook:
-        configure(box, hook=hook)
-        victim = max((box.root / "history" / table).iterdir())
-        DAMAGE[how](victim)
-        with pytest.raises(DqError, match=f"{table}/{victim.name}.*dq compact --drop-damaged"):
-            contents(box.project.store)
-        assert victim.name in box.project.doctor()["store"].message
-        box.write("queries/more.yml", "{dataset: t, checks: [{kind: row_count, expect: value > 9}]}")
-        during = run(box, 3, "ab")
-        assert during.errors == () and victim.name in " ".join(during.warnings)
-        assert "t.row_count" in [alert["check_id"] for alert in hook.posts[0][1]["alerts"]]
-    assert compact(box.project, drop_damaged=True).summary["dropped"] == [f"{table}/{victim.name}"]
-    assert [each.as_of.day for each in box.project.store.runs()] == days
-    assert box.project.doctor()["store"].status == "pass"
-    assert (box.root / "history/damaged" / f"{table}-{victim.name}").exists() == (how != "deleted")
+def test_processes_that_run_merge_and_are_killed_at_once_lose_no_run_that_they_reported(box):
+    configure(box)
+    script = """if True:
+        import itertools, sys, dq_lib
+        from dq_lib.store import files
+        from tests.store.stores import add
+        files.MERGE_AT, project = 3, dq_lib.Project(sys.argv[1])
+        for n in itertools.count():
+            print(add(project.store, 1, {"a": n, "b": n}).run_id, flush=True)
+            if n % 2:
+                project.compact()"""
+    options = {"cwd": ROOT, "env": os.environ | {"TMPDIR": str(box.root)}, "stdout": subprocess.PIPE, "text": True}
+    workers, reported = [subprocess.Popen([sys.executable, "-c", script, box.root], **options) for _ in range(3)], []
+    try:
+        reported += [worker.stdout.readline().strip() for worker in workers for _ in range(3)]
+    finally:
+        for worker in workers:
+            worker.kill()
+            reported += worker.communicate()[0].split()
+    store = box.project.store
+    assert {worker.returncode for worker in workers} == {-9} and set(reported) <= {each.run_id for each in store.runs()}
+    stored = contents(store)
+    compact(box.project)
+    assert set(stored[0]) == {(1, 2, 0)} and contents(store) == stored and store.backing.examine() == []
 
 
 def test_postgres_goes_away_in_the_middle_of_a_run(box, postgres_server, postgres_url, monkeypatch):
@@ -317,5 +320,19 @@ def test_s3_goes_away_in_the_middle_of_a_run(box, s3_bucket, monkeypatch):
     server = start()
     try:
         assert contents(box.project.store) == ([(1, 1, 1)], 0)
+        add(box.project.store, 3, {"a": 1})
+        delete = Prefix.delete
+
+        def cut_off_merge(shelf, table, name):
+            if table == "dq_results":
+                server.stop()
+                server._server.server_close()
+            delete(shelf, table, name)
+
+        with monkeypatch.context() as patch, pytest.raises(DqError, match=r"Cannot (delete|read)"):
+            patch.setattr(Prefix, "delete", cut_off_merge)
+            compact(box.project)
+        server = start()
+        assert contents(box.project.store) == ([(1, 1, 1), (3, 1, 0)], 0)
     finally:
         server.stop()

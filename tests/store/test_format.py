@@ -1,10 +1,14 @@
 """The history that make_format_1.py left opens whole, and goes on."""
 
 import shutil
+from datetime import date
 from pathlib import Path
 
 from dq_lib.alerts.alert import read_log
+from dq_lib.analytics.events import load_history
+from dq_lib.analytics.ingest import gate_runs
 from dq_lib.analytics.ledger.waivers import read_waivers
+from dq_lib.store.schema import TABLES
 from tests.store.stores import configure, ledger, run
 
 
@@ -13,8 +17,16 @@ def test_a_history_of_format_1(box):
     shutil.copytree(Path(__file__).with_name("format_1"), box.root / "history")
     project = box.project
     store = project.store
-    assert store.backing.damaged() == []
-    assert [(each.as_of.day, each.command) for each in store.runs()] == [(2, "run"), (3, "run"), (4, "run")]
+    assert store.backing.examine() == []
+    for table, columns in TABLES.items():
+        assert list(store.query(f"select * from {table}")[0]) == list(columns)
+    runs = [(each.as_of.day, each.command, len(each.errors)) for each in store.runs()]
+    assert runs == [(2, "run", 0), (3, "run", 0), (3, "run", 1), (3, "gate", 1), (3, "events", 0), *[(4, "run", 0)] * 2]
+    assert [each.records_kept for each in store.results(["r"])] == [0, 3, 2]  # those of the 2nd are lost
+    states = {row["state"] for row in store.query("select state from dq_records")}
+    assert states == {"failing", "passing", "gone", "skipped", "unseen"}
+    assert [each.summary["read"] for each in gate_runs(store)["batch"]] == [2]
+    assert load_history(store).whole.details["summary"]["valid"] == 1
     assert [
         (each.status, each.processed, each.failed, each.unwaived, each.impact) for each in store.results(["r"])
     ] == [
@@ -23,10 +35,15 @@ def test_a_history_of_format_1(box):
         ("fail", 4, 2, 1, 400),
     ]
     assert {each.by["ok"]: each.value for each in store.results(["rows"])[1].segments} == {False: 3, True: 1}
-    assert [(each.key, each.impact) for each in store.records(store.run()["r"])] == [("c", 300), ("a", 100)]
+    assert [(each.key, each.impact) for each in store.records(store.newest("r"))] == [("c", 300), ("a", 100)]
     assert ledger(project) == {"a": ("open", 1), "b": ("fixed", 1), "c": ("new", 4), "d": ("fixed", 3)}
-    assert [(each.keys, each.author) for each in read_waivers(store)["r"]] == [(("a",), "billing")]
-    assert [each.change for each in read_log(store).alerts] == ["failing", "new_records", "new_records"]
+    waivers = [(each.keys, each.author, each.expires) for each in read_waivers(store)["r"]]
+    assert waivers == [(("a", "b"), "billing", date(2099, 1, 1)), (("b",), "billing", None)]
+    log = read_log(store)
+    assert [each.change for each in log.alerts if each.check_id == "r"] == ["failing", "new_records", "new_records"]
+    assert log.delivered == {("hook", each.key) for each in log.alerts}
 
     assert run(box, 5, "a")["r"].status == "pass"
     assert ledger(project)["a"] == ("open", 1)
+    project.compact()
+    assert len(store.runs()) == 8 and store.results(["r"])[0].records_kept == 0

@@ -3,3 +3,5 @@
 A run that moves a check's ledger stores the whole of it: its failing records with when they were first seen, the open
 records that it could not judge, and those lately fixed. So two runs are enough to answer any question of it.
 """
+
+STATES = ("new", "open", "unknown", "fixed")

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+from dq_lib.analytics.ledger import STATES as STATES
 from dq_lib.analytics.ledger import states
 from dq_lib.analytics.ledger.chain import EVALUATED, MOVED
 from dq_lib.analytics.ledger.states import Tally
@@ -26,7 +27,6 @@ from dq_lib.store.rows import aware, naive, read_result
 if TYPE_CHECKING:
     import pandas as pd
 
-STATES = ("new", "open", "unknown", "fixed")
 _OUTCOMES = {
     "passing": "passes now",
     "gone": "left the population",

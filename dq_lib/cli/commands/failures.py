@@ -2,16 +2,19 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 import dq_lib
-from dq_lib.analytics.ledger.book import STATES
+from dq_lib.analytics.ledger import STATES
 from dq_lib.cli.options import day_option, demo_option, json_option, project_option
 from dq_lib.cli.output import finish, say, table_lines
 from dq_lib.model import display
 from dq_lib.model.run import Run
-from dq_lib.workflows.failures import Failures
+
+if TYPE_CHECKING:
+    from dq_lib.workflows.failures import Failures
 
 _SHOWN = 10  # of each state, on a terminal
 _COLOURS = {"new": "red", "fixed": "green"}
@@ -23,7 +26,10 @@ _COLOURS = {"new": "red", "fixed": "green"}
 @day_option
 @click.option("--state", "states", multiple=True, type=click.Choice(STATES), help="List only these. May be repeated.")
 @click.option(
-    "--limit", type=click.IntRange(0), help=f"Records of each state. Default: {_SHOWN}, or all in CSV and JSON."
+    "--limit",
+    metavar="N",
+    type=click.IntRange(0),
+    help=f"Records of each state. Default: {_SHOWN}, or all in CSV and JSON.",
 )
 @click.option("--csv", type=click.Path(dir_okay=False, path_type=Path), help="Write the records to this file.")
 @project_option
@@ -51,7 +57,7 @@ def command(
     finish(found, as_json, partial(_show, found, states or STATES, csv))
 
 
-def _show(found: Failures, states: tuple[str, ...], csv: Path | None, _: Run) -> None:
+def _show(found: "Failures", states: tuple[str, ...], csv: Path | None, _: Run) -> None:
     ledger = found.ledger
     result, records = ledger.result, ledger.records
     click.secho(display.printable(f"{result.cells()[0]}  {result.cells()[1]}  (as of {result.day})"), bold=True)

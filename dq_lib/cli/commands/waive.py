@@ -13,9 +13,9 @@ from dq_lib.cli.output import finish, say
 @click.argument("check_id", metavar="ID")
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @click.option("--all", "all_failing", is_flag=True, help="Every record that fails in the latest run.")
-@click.option("--reason", required=True, help="Why they are accepted.")
+@click.option("--reason", metavar="TEXT", required=True, help="Why they are accepted.")
 @click.option("--expires", metavar="DATE", help="The waiver's last day, or a span such as 30d or 6w.")
-@click.option("--author", help="Who accepts them. Default: your login name.")
+@click.option("--author", metavar="NAME", help="Who accepts them. Default: your login name.")
 @click.option("--revoke", is_flag=True, help="End the records' waivers instead.")
 @project_option
 @demo_option

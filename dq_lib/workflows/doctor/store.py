@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from dq_lib.model.display import plural
-from dq_lib.store.backing import damage
 from dq_lib.workflows.doctor import Examination, Finding
 
 
 def findings(examination: Examination) -> Iterator[Finding]:
     store = examination.project.store
-    if damaged := store.backing.damaged():
-        raise damage(store.backing.place, damaged, "is unreadable or missing")
+    lacking = store.backing.examine()
     [found] = store.query("select count(*) as runs from dq_runs")
     store.backing.try_writing()
-    yield Finding(
-        "store", f"Can read and write {store.backing.place}, which holds {plural(int(found['runs']), 'run')}."
-    )
+    said = f"Can read and write {store.backing.place}, which holds {plural(int(found['runs']), 'run')}."
+    if lacking:
+        more = f" (and {len(lacking) - 1:,} more)" if lacking[1:] else ""
+        said += f" {lacking[0]}{more} is damaged or missing, but its twin is whole. `dq compact` restores it."
+    yield Finding("store", said, "warn" if lacking else "pass")

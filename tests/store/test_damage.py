@@ -1,0 +1,153 @@
+"""A damaged file is never read as other numbers, and costs no more than it must."""
+
+import os
+import random
+import shutil
+
+import pytest
+
+from dq_lib.model.errors import DqError
+from dq_lib.store import Event
+from dq_lib.workflows.upkeep import compact
+from tests.alerts.servers import web_server
+from tests.store.stores import add, configure, contents, ledger, run, seen
+from tests.support import Sandbox
+
+WHOLE = ([(1, 1, 1), (2, 1, 2), (3, 1, 3)], 2)
+
+
+@pytest.fixture(scope="module")
+def three_days(tmp_path_factory):
+    """The rule fails on one more record each day. The first two days are merged."""
+    box = Sandbox(tmp_path_factory.mktemp("three_days"))
+    configure(box)
+    run(box, 1, "a")
+    run(box, 2, "ab")
+    box.project.store.add_events([Event("note", {})])
+    compact(box.project)
+    run(box, 3, "abc")
+    box.project.store.add_events([Event("note", {})])
+    return box.root / "history"
+
+
+@pytest.fixture
+def history(box, three_days):
+    configure(box)
+    return shutil.copytree(three_days, box.root / "history")
+
+
+def flip(path, chance=None):
+    """One bit, as a disk does it: the size and the time stay."""
+    chance, about, data = chance or random.Random(0), path.stat(), bytearray(path.read_bytes())
+    data[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
+    path.write_bytes(data)
+    os.utime(path, ns=(about.st_atime_ns, about.st_mtime_ns))
+
+
+DAMAGE = {"flipped": flip, "cut": lambda path: os.truncate(path, 100), "deleted": os.unlink}
+
+
+def twins(history, table, newest):
+    path = (max if newest else min)((history / table).glob("*.parquet"))
+    return [path, *path.parent.glob(f"_{path.name}.copy")]
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_one_file_of_each_pair_costs_nothing_and_is_restored(box, history, how):
+    before = {path: path.read_bytes() for path in history.glob("*/*")}
+    for table in ("dq_runs", "dq_results", "dq_events"):
+        for path in (history / table).glob("*.parquet"):
+            DAMAGE[how](path)
+    project = box.project
+    assert contents(project.store) == WHOLE and [each.failed for each in project.store.results()] == [1, 2, 3]
+    found = project.doctor()["store"]
+    assert found.status == "warn" and "dq compact" in found.message
+    assert len(project.store.backing.repair(drop=False)) == len(list(history.glob("*/*.copy")))
+    assert {path: path.read_bytes() for path in history.glob("*/*")} == before
+
+
+def test_any_flipped_bit_of_records_is_noticed(box, history):
+    [path], chance = twins(history, "dq_records", newest=True), random.Random(1)
+    good, result = path.read_bytes(), box.project.store.run()["r"]
+    for _ in range(8):
+        path.write_bytes(good)
+        flip(path, chance)
+        with pytest.raises(DqError, match=f"dq_records/{path.name}.*dq compact --drop-damaged"):
+            box.project.store.records(result)
+
+
+def test_a_merge_does_not_trust_an_earlier_reading(box, history):
+    store = box.project.store
+    assert contents(store) == WHOLE
+    for path in (hurt := twins(history, "dq_results", newest=True)):
+        flip(path)
+    with pytest.raises(DqError, match=hurt[0].name):
+        store.backing.compact(thorough=True)
+    assert all(path.exists() for path in hurt)
+
+
+@pytest.mark.parametrize(
+    ("table", "how", "days"),
+    [
+        ("dq_runs", "flipped", [1, 2, 3, 4]),
+        ("dq_results", "flipped", [1, 2, 4]),
+        ("dq_results", "deleted", [1, 2, 4]),
+        ("dq_records", "cut", [1, 2, 3, 4]),
+        ("dq_events", "cut", [1, 2, 3, 4]),
+    ],
+)
+def test_lost_rows_are_named_and_runs_are_still_stored_and_alerted(box, history, table, how, days):
+    hurt, records = twins(history, table, newest=True), [path.name for path in history.glob("dq_records/*")]
+    batch = f"{table}/{hurt[0].name.partition('.')[0]}"
+    for path in hurt:
+        DAMAGE[how](path)
+    with pytest.raises(DqError, match=f"{batch}.*dq compact --drop-damaged"):
+        contents(box.project.store)
+    assert batch in box.project.doctor()["store"].message
+    with web_server() as hook:
+        configure(box, hook=hook)
+        box.write("queries/more.yml", "{dataset: t, checks: [{kind: row_count, expect: value > 9}]}")
+        during = run(box, 4, "ab")
+        assert during.errors == () and batch in " ".join(during.warnings)
+        assert "t.row_count" in [alert["check_id"] for alert in hook.posts[0][1]["alerts"]]
+    assert batch in compact(box.project, drop_damaged=True).warnings[0]
+    assert [each.day.day for each in box.project.store.results(["r"])] == days
+    assert box.project.doctor()["store"].status == "pass"
+    assert all((history / "damaged" / table / path.name).exists() == (how != "deleted") for path in hurt)
+    assert set(records) <= {path.name for path in history.rglob("*")}
+
+
+def test_a_run_whose_records_are_lost_keeps_its_numbers_and_the_ledger_goes_round_it(box, history):
+    flip(*twins(history, "dq_records", newest=True))
+    compact(box.project, drop_damaged=True)
+    told = box.project.failures("r")
+    assert (told["r"].failed, told["r"].impact, told.ledger.records) == (3, 600, ()) and "lost" in told.warnings[0]
+    assert not run(box, 4, "ac").warnings
+    assert ledger(box.project) == {"a": ("open", 1), "b": ("fixed", 2), "c": ("new", 4)}
+
+
+@pytest.mark.parametrize("how", ["flipped", "deleted"])
+def test_runs_are_recovered_from_their_results_and_do_not_pass(box, history, how):
+    for path in twins(history, "dq_runs", newest=False):
+        DAMAGE[how](path)
+    with pytest.raises(DqError, match=r"dq_runs/.*--drop-damaged"):
+        compact(box.project)
+    assert "Recovered 2 runs" in compact(box.project, drop_damaged=True).warnings[-1]
+    store = box.project.store
+    assert contents(store) == WHOLE and [bool(each.errors) for each in store.runs()] == [True, True, False]
+
+
+def test_on_s3(box, s3_bucket):
+    import boto3
+
+    configure(box, f"{s3_bucket}/dq")
+    for day in (1, 2):
+        add(box.project.store, day, {"a": day})
+    bucket = boto3.session.Session().resource("s3").Bucket(s3_bucket.removeprefix("s3://"))
+    first, _, first_copy, _ = (each for each in bucket.objects.filter(Prefix="dq/dq_results/") if each.size)
+    first.put(Body=b"PAR1")
+    assert seen(box.project.store.results()) == [(1, "a", 1), (2, "a", 2)]
+    first_copy.put(Body=b"PAR1")
+    compact(box.project, drop_damaged=True)
+    assert seen(box.project.store.results()) == [(2, "a", 2)]
+    assert len([each for each in bucket.objects.filter(Prefix="dq/damaged/dq_results/") if each.size]) == 2
