@@ -37,7 +37,10 @@ def run(
     started = Run(new_run_id() if dry_run else project.store.new_run_id(), parse_as_of(as_of))
     checks = select(project.checks(live=True), selectors, project.root)
     if project.settings.demo:
-        started, checks = on_demo(project.root, started, checks, selectors, dated=as_of is not None)
+        with project.context(started.as_of) as trial:
+            started, checks = on_demo(
+                project.root, started, checks, selectors, bool(as_of), lambda each: not plan_only([each], trial)[1]
+            )
     with project.context(started.as_of, checks) as context:
         if dry_run:
             queries, errors = plan_only(checks, context)
@@ -65,4 +68,10 @@ def conclude(project: Workspace, writer: RunWriter, finished: Run, then: Callabl
         finished = writer.commit(finished)
     except DqError as error:
         finished = replace(finished, errors=(*finished.errors, f"The run was not stored. {error}"))
-    return send_metrics(project.settings, notify(project, published(project, then(finished))))
+    ended = then(finished)
+    if late := ended.errors[len(finished.errors) :]:
+        try:
+            project.store.add_errors(ended.run_id, late)
+        except DqError as error:
+            ended = replace(ended, warnings=(*ended.warnings, f"The history does not show this error. {error}"))
+    return send_metrics(project.settings, notify(project, published(project, ended)))

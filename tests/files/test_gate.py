@@ -194,6 +194,7 @@ def test_a_project_stores_the_run_and_runs_the_steps(box):
     assert done.returncode == 2 and "step 2 (false) ended with status 1" in done.json["errors"][0]
     assert (box.root / "ran").read_text() == "a; $b 3" and rows(box.root / "data" / "hours.parquet") == ROWS
     assert done.json["summary"]["head"][0] == {"dq_row": 4, "day": "01.03.2025", "badge": "007", "hours": "7,5"}
+    assert box.project.store.run().status == "error"
     stored = box.project.store.runs("gate")[0].summary
     assert "007" not in json.dumps(stored) and stored["columns"][2]["max"] == 8
 

@@ -1,7 +1,7 @@
 """Checks a batch, and only then loads it."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ def gate(
     archive: Place | None = None,
     then: Steps = (),
     link: str | None = None,
+    read: Mapping[str, Any] | None = None,
     as_of: AsOf = None,
 ) -> Run:
     """Checks a file or a DataFrame, and loads its typed rows into `to` if it passes. Nothing is stored or sent.
@@ -40,7 +41,7 @@ def gate(
 
     route = Route(to, mode_of(append, replace) or "create", quarantine, archive, read_steps(then), link=link)
     run = Run(new_run_id(), parse_as_of(as_of), command="gate")
-    with open_adhoc(data, checks, run.as_of) as (found, context):
+    with open_adhoc(data, checks, run.as_of, read=read) as (found, context):
         run = pass_through(run, data, found, context, route)
     return go_on(route, run)
 
@@ -57,6 +58,7 @@ def gate_project(
     archive: Place | None = None,
     then: Steps | None = None,
     link: str | None = None,
+    read: Mapping[str, Any] | None = None,
     as_of: AsOf = None,
 ) -> Run:
     """As `dq_lib.gate`, and the run is stored and alerts are sent.
@@ -75,7 +77,7 @@ def gate_project(
     route = Route(**values, folder=project.root)
     run = Run(project.store.new_run_id(), parse_as_of(as_of), command="gate")
     with (
-        open_adhoc(data, listed, run.as_of) as (found, adhoc),
+        open_adhoc(data, listed, run.as_of, read=read) as (found, adhoc),
         project.context(run.as_of, found) as own,
         project.store.writer(run.run_id) as writer,
     ):

@@ -10,7 +10,7 @@ from typing import Any
 
 from dq_lib.checks.table import Table
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.engines.folder import Files, Input
+from dq_lib.engines.folder import Files, Input, read_parquet
 from dq_lib.model.errors import DqError
 from dq_lib.model.measure import RowMeasure
 from dq_lib.model.result import jsonable
@@ -25,10 +25,11 @@ _OF_AMOUNTS = ("between", "sum", "mean", "median", "min", "max")
 
 @dataclass(frozen=True)
 class Batch:
-    """`rows` is a Parquet file of dq_file, dq_row, dq_reasons, and for each column v0 (typed) and t0 (as typed)."""
+    """`rows` is a Parquet file of dq_file, dq_row, dq_reasons, and for each column v0, v1… (typed) and its `texts`."""
 
     rows: Path
     columns: tuple[Column, ...]
+    texts: tuple[str, ...]  # where `rows` has each column as it was typed
     key: tuple[str, ...]
     read: int
     failing: int
@@ -51,17 +52,16 @@ def take_batch(jobs: Sequence[Job], folder: Path) -> Batch:
     everything = " union all ".join(failures) or "select '' as f, 0 as n, 0 as place, '' as reason where false"
     reasons = f"select f, n, string_agg(reason, '; ' order by place) as dq_reasons from ({everything}) group by f, n"
     columns = tuple(table.columns.values())
-    cells = [
-        f"{value} as v{at}, {_as_typed(db, column)} as t{at}"
-        for at, (column, value) in enumerate(zip(columns, _values(db, table, jobs), strict=True))
-    ]
+    texts = tuple(f"{'v' if each.family == 'text' and not each.raw else 't'}{at}" for at, each in enumerate(columns))
+    cells = [f"{value} as v{at}" for at, value in enumerate(_values(db, table, jobs))]
+    cells += [f"{_as_typed(db, each)} as {text}" for each, text in zip(columns, texts, strict=True) if text[0] == "t"]
     rows = f"select {file} as {FILE}, {ROW}, {', '.join(cells)} from {table.sql}"
-    staged = db.stage(
-        table.statement.query(
-            f"select dq_all.*, dq_reasons from ({rows}) dq_all left join ({reasons}) dq_why "
-            f"on {FILE} = f and {ROW} = n order by {FILE}, {ROW}"
-        )
+    query = table.statement.query(
+        f"select dq_all.*, dq_reasons from ({rows}) dq_all left join ({reasons}) dq_why "
+        f"on {FILE} = f and {ROW} = n order by {FILE}, {ROW}"
     )
+    written, _ = db.export(query)
+    staged = read_parquet([written])
     lost = " or ".join(f"v{at} is null and t{at} is not null" for at, each in enumerate(columns) if each.raw)
     place = table.stored.notes.get("total_at")
     total = f"{FILE} = {db.dialect.string(place[0])} and {ROW} = {place[1]}" if place else "false"
@@ -69,15 +69,17 @@ def take_batch(jobs: Sequence[Job], folder: Path) -> Batch:
         f"select count(*), count(dq_reasons), count_if({lost or 'false'}), count(dq_reasons) filter ({total}) "
         f"from {staged}"
     )[0]
-    types = {each.name: each for each in db.describe(f"from {staged}")}
+    types = {each.name: each for each in db.describe(query)}
     # A declared column loads under its declared name, however the sheet's header is typed this week.
     declared = declarations(table.dataset, list(table.columns))
     names = {name: declared[name].name if name in declared else name for name in table.columns}
     loaded = tuple(replace(types[f"v{at}"], name=names[each.name], doubt=each.doubt) for at, each in enumerate(columns))
     inputs = _inputs(db, table, folder)
+    facts = {"columns": _statistics(db, staged, loaded, texts, table), **_ends(db, staged, loaded, texts, read)}
     return Batch(
-        rows=Path(shutil.move(db.export(f"from {staged}")[0], folder / "rows.parquet")),
+        rows=Path(shutil.move(written, folder / "rows.parquet")),
         columns=loaded,
+        texts=texts,
         key=tuple(names[column.name] for column in jobs[0].scope.key),
         read=read,
         failing=failing,
@@ -86,7 +88,7 @@ def take_batch(jobs: Sequence[Job], folder: Path) -> Batch:
         inputs=inputs,
         hashes=tuple(_sha256(each.local) for each in inputs),
         row_checks=frozenset(job.scope.check.id for job in row_jobs),
-        facts={"columns": _statistics(db, staged, loaded, table), **_ends(db, staged, loaded, read)},
+        facts=facts,
         notes=table.stored.notes,
     )
 
@@ -164,12 +166,14 @@ def _short(text: str | None) -> str | None:
     return text if text is None or len(text) <= 200 else f"{text[:199]}…"
 
 
-def _statistics(db: DuckDB, staged: str, columns: Sequence[Column], table: Table) -> list[dict[str, Any]]:
+def _statistics(
+    db: DuckDB, staged: str, columns: Sequence[Column], texts: Sequence[str], table: Table
+) -> list[dict[str, Any]]:
     """Text has no least or greatest value here, so that no name is stored."""
     declared = {spec.name: spec for spec in table.dataset.columns}
     found = []
     for at, column in enumerate(columns):
-        measures = {"missing": f"count(*) - count(t{at})", "distinct": f"count(distinct v{at})"}
+        measures = {"missing": f"count(*) - count({texts[at]})", "distinct": f"count(distinct v{at})"}
         if column.family in (*NUMERIC, *TEMPORAL):
             measures |= {"min": f"min(v{at})", "max": f"max(v{at})"}
         if column.family in NUMERIC:
@@ -181,8 +185,8 @@ def _statistics(db: DuckDB, staged: str, columns: Sequence[Column], table: Table
     return found
 
 
-def _ends(db: DuckDB, staged: str, columns: Sequence[Column], read: int) -> dict[str, Any]:
-    cells, names = ", ".join(f"t{at}" for at in range(len(columns))), [ROW, *(each.name for each in columns)]
+def _ends(db: DuckDB, staged: str, columns: Sequence[Column], texts: Sequence[str], read: int) -> dict[str, Any]:
+    cells, names = ", ".join(texts), [ROW, *(each.name for each in columns)]
     offsets = {"head": 0, "tail": max(ENDS, read - ENDS)}
     return {
         end: [

@@ -35,12 +35,12 @@ class Load:
 
 
 def good_rows(batch: Batch, destination: Destination, mode: Mode, sift: bool, timezone: str) -> Load:
-    fields = tuple(Field(column, f"v{at}", f"t{at}") for at, column in enumerate(batch.columns))
+    fields = tuple(Field(column, f"v{at}", batch.texts[at]) for at, column in enumerate(batch.columns))
     return Load(batch, destination, mode, fields, f"{REASONS} is null" if sift else "true", timezone, bool(batch.key))
 
 
 def rejected_rows(batch: Batch, destination: Destination, mode: Mode, timezone: str) -> Load:
-    cells = {column.name: f"t{at}" for at, column in enumerate(batch.columns)} | {FILE: FILE, REASONS: REASONS}
+    cells = {column.name: batch.texts[at] for at, column in enumerate(batch.columns)} | {FILE: FILE, REASONS: REASONS}
     if str(destination.location).lower().endswith(".csv"):
         cells = {spreadsheet_cell(name): DuckDB.dialect.inert(sql) for name, sql in cells.items()}
     *fields, reasons = (Field(Column(name, "text", "VARCHAR"), sql, sql) for name, sql in cells.items())
