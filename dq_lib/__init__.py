@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dq_lib.model.result import Result as Result
     from dq_lib.model.run import Run as Run
     from dq_lib.project import Project as Project
-    from dq_lib.report.notebook import Report as Report
+    from dq_lib.report.public import Report as Report
     from dq_lib.workflows.check import check as check
     from dq_lib.workflows.diff import diff as diff
     from dq_lib.workflows.events import events as events
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dq_lib.workflows.import_gx import import_gx as import_gx
     from dq_lib.workflows.init import init as init
     from dq_lib.workflows.profile import profile as profile
+    from dq_lib.workflows.profile.notebook import profile_report as profile_report
     from dq_lib.workflows.publish import save_page as save_page
 
 # Imported on first use, so that a command pays only for what it needs.
@@ -26,7 +27,7 @@ _HOMES = {
     "Checks": "config.inline",
     "DqError": "model.errors",
     "Project": "project",
-    "Report": "report.notebook",
+    "Report": "report.public",
     "Result": "model.result",
     "Run": "model.run",
     "check": "workflows.check",
@@ -37,6 +38,7 @@ _HOMES = {
     "events_dashboard": "workflows.events",
     "gate": "workflows.gate",
     "profile": "workflows.profile",
+    "profile_report": "workflows.profile.notebook",
     "save_page": "workflows.publish",
     "import_gx": "workflows.import_gx",
 }

@@ -51,7 +51,7 @@ def _drawable(part: Any) -> Any:
     return re.sub("[\ufffe\uffff]", "\ufffd", display.printable(part)) if isinstance(part, str) else part
 
 
-class Report:
+class Canvas:
     """A stored run, by default the latest. `project` reads the history up to that run, and `day` is its date."""
 
     def __init__(self, project: Workspace, run_id: str | None = None) -> None:

@@ -28,6 +28,17 @@ REPORTS = {
     "notebooks": Setting("names", "The notebooks to run. Default: each one that has something to show."),
     "out": Setting("text", "The folder that reports are written to. Default: reports."),
 }
+# Whether each of dq's reports has something to show, by the name that a notebook gives as its `when`.
+_WHEN = {
+    "overview": "dq_lib.analytics.current:current_results",
+    "scorecard": "dq_lib.analytics.scorecard:has_scorecards",
+    "namespace_mapping": "dq_lib.report.views.namespace:has_namespace",
+    "metrics_coverage": "dq_lib.report.views.coverage:has_coverage",
+    "pipeline_health": "dq_lib.analytics.pipeline:has_pipeline_checks",
+    "failures": "dq_lib.report.views.ledger:has_failures",
+    "events": "dq_lib.workflows.events:has_events",
+    "governance": "dq_lib.analytics.governance:has_governance",
+}
 AT_ONCE = 4  # kernels, of some 300 MB each
 
 
@@ -133,8 +144,8 @@ def _worth_running(project: Workspace) -> list[Path]:
     for path in sorted((_own(project.root) or _own(template_root())).values()):
         try:
             when = _read(path)["metadata"].get("dq", {}).get("when", True)
-            wanted = pkgutil.resolve_name(when)(project) if isinstance(when, str) else when
-        except (DqError, ImportError, AttributeError, ValueError):
+            wanted = pkgutil.resolve_name(_WHEN[when])(project) if isinstance(when, str) else when
+        except (DqError, KeyError, AttributeError):
             wanted = True  # running it gives the error, and the others their reports
         if wanted:
             chosen.append(path)

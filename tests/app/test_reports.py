@@ -8,8 +8,8 @@ import nbformat
 import pytest
 
 import dq_lib
+from dq_lib import Report
 from dq_lib.cli.commands.report import _typed
-from dq_lib.report.notebook import Report
 from tests.app.story import ago, load, rule, run, start
 from tests.support import ROOT
 

@@ -7,19 +7,19 @@ from dq_lib.analytics.ledger.trend import burn_down
 from dq_lib.analytics.story import currency_of
 from dq_lib.model.result import Result
 from dq_lib.report.charts import ledger as charts
-from dq_lib.report.notebook import Report
+from dq_lib.report.notebook import Canvas
 from dq_lib.report.views import ledger as view
 from dq_lib.report.words import Headline
 
 
-def stories(report: Report, results: Iterable[Result], most: int = 3) -> None:
+def stories(report: Canvas, results: Iterable[Result], most: int = 3) -> None:
     """One sentence for each of the checks that cost most, against a week ago."""
     for result in view.worst_failing(results, most):
         told = view.account(report.project, result.id, result.day)
         report.headline(Headline(result.light, f"{view.title(result)}.", told.story))
 
 
-def ledger(report: Report, result: Result, records: int = 10) -> None:
+def account(report: Canvas, result: Result, records: int = 10) -> None:
     """A check's story, causes and burn-down, and the `records` of each state that are worth most."""
     told = view.account(report.project, result.id, result.day, limit=records)
     result = told.ledger.result
@@ -39,7 +39,7 @@ def ledger(report: Report, result: Result, records: int = 10) -> None:
         report.table(view.ledger_table(told.ledger), limit=len(told.ledger.records))
 
 
-def known_causes(report: Report, result: Result, records: int = 50) -> None:
+def known_causes(report: Canvas, result: Result, records: int = 50) -> None:
     """Unmapped ARR by known cause, and the subscriptions whose namespace can be copied from the order."""
     if not result.failed:
         return
