@@ -4,13 +4,13 @@ import io
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
 
-from dq_lib.logs.shape import field_name, shape_of, spotless, sure_text, validator
+from dq_lib.logs.shape import Steps, field_name, shape_of, spotless, sure_text, validator
 from dq_lib.logs.tally import TRIPLET, Tally, Triplet, clip
 from dq_lib.logs.values import (
     BOM,
@@ -28,6 +28,7 @@ from dq_lib.logs.violations import violations
 
 # Only under such schemas can a verdict hang on the digits that orjson drops from an integer beyond 64 bits.
 _NEEDS_EXACT = re.compile(r"multipleOf|uniqueItems|[ \[-]\d{19}|\de\+")
+_REASONS = {"UTF-8": "not UTF-8", "integer string conversion": "an integer of more than 4,300 digits"}
 
 
 class Rules(NamedTuple):
@@ -58,6 +59,7 @@ class _Event:
         self.held: dict[str | None, list[Any]] = {name: [] for name in (*(each[0][0] for each in self.enums), *release)}
         self.holders = tuple(self.held.items())
         self.lines = 0
+        self.layouts: dict[Hashable, tuple[list[Steps], list[int]]] = {}  # undocumented fields, and the lines with them
         # Counting as lines go by is quicker still, where a spotless line is sure to have text in the field.
         self.sure = [name for name in sure_text(schema) if name in self.held and name not in release]
         self.unsure = tuple((name, held) for name, held in self.holders if name not in self.sure)
@@ -104,7 +106,8 @@ class Scanner:
                 value = loads(line)
                 event = events[triplet(value)]
             except (ValueError, LookupError, TypeError):
-                others.append((number, line, None))
+                if not line.isspace():
+                    others.append((number, line, None))
                 continue
             if is_test and is_test(value):
                 self.tally.totals["test_users"] += 1
@@ -124,7 +127,8 @@ class Scanner:
         try:
             value = parse_exactly(line)
         except ValueError as error:
-            return self._discard("not_json", "not UTF-8" if "UTF-8" in str(error) else "not JSON", number)
+            reason = next((said for sign, said in _REASONS.items() if sign in str(error)), "not JSON")
+            return self._discard("not_json", reason, number)
         if type(value) is not dict:
             return self._discard("no_triplet", "not an object", number)
         triplet = tuple([lookup(value, name) for name in self.rules.fields])
@@ -162,10 +166,11 @@ class Scanner:
                 tally.findings["violations", triplet].note(fault, number)
             if self.rules.release and (release := lookup(value, self.rules.release)) is not None:
                 tally.findings["invalid_releases", triplet].counts[clip(as_text(release))] += 1
-        if strangers := event.shape.strangers(value):
-            tally.totals["with_undocumented_fields"] += 1
-            for *steps, name in strangers:
-                tally.findings["fields", triplet].note((*steps, clip(name or "")), number)
+        if (layout := event.shape.layout(value)) not in event.layouts:
+            event.layouts[layout] = event.shape.strangers(value), []
+        strangers, numbers = event.layouts[layout]
+        if strangers:
+            numbers.append(number)
             if self.rules.sketch:
                 tally.sketches[triplet].update(typed_fields(value))
         self._keep(line, "valid" if valid else "invalid")
@@ -180,6 +185,11 @@ class Scanner:
             return
         findings, triplet = self.tally.findings, event.triplet
         self.tally.valid[triplet], event.lines = lines - self.tally.invalid[triplet], 0
+        for strangers, numbers in event.layouts.values():
+            for *outside, stranger in strangers:
+                findings["fields", triplet].note_all((*outside, clip(stranger or "")), numbers)
+            self.tally.totals.update({"with_undocumented_fields": len(numbers)} if numbers else {})
+        event.layouts.clear()
         for place, name in enumerate(event.sure):
             counts = findings["enum", triplet, field_name([name])].counts
             for texts, count in event.picked.items():

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
 
 Steps = tuple[str | None, ...]  # the way to a field; None stands for every item of an array
-MAX_FIELDS = 10_000
+MAX_FIELDS, MAX_PARTS = 10_000, 100_000  # with references written out
 _COMPOSED = re.compile(r'"(\$\w*[rR]ef|allOf|anyOf|oneOf|if|depend\w+|unevaluated\w+|prefixItems)":|"items": \[')
 
 
@@ -29,6 +30,20 @@ class Shape:
         for name, child in self.children.items():
             yield (*steps, name), child
             yield from child.walk((*steps, name))
+
+    @cached_property
+    def _nested(self) -> list[tuple[str | None, "Shape"]]:
+        return [(name, child) for name, child in self.children.items() if child.children]
+
+    def layout(self, value: Any) -> Hashable:
+        """Values with the same layout have the same strangers, and it is far quicker to find."""
+        if type(value) is dict:
+            if not self._nested:
+                return tuple(value)
+            return (tuple(value), *[child.layout(value.get(name)) for name, child in self._nested])
+        if type(value) is list and None in self.children:
+            return frozenset(map(self.children[None].layout, value))
+        return None
 
     def strangers(self, value: Any, steps: Steps = ()) -> list[Steps]:
         """The undocumented fields of a value."""
@@ -56,13 +71,17 @@ def validator(schema: Any) -> Any:
 
 def shape_of(schema: Any, known: Iterable[str] = ()) -> Shape:
     """`known` names fields that need no mention, such as the triplet."""
-    budget = iter(range(MAX_FIELDS))
+    budget, room = iter(range(MAX_FIELDS)), iter(range(MAX_PARTS))
 
     def build(nodes: list[tuple[Any, frozenset[str]]]) -> Shape:
         if next(budget, None) is None:
             raise ValueError(f"It expands to more than {MAX_FIELDS:,} fields")
         shape, below = Shape(), dict[str | None, list[tuple[Any, frozenset[str]]]]()
-        parts = [part for node, followed in nodes for part in _parts(node, schema, followed)]
+        parts = []
+        for found in (part for node, followed in nodes for part in _parts(node, schema, followed)):
+            if next(room, None) is None:
+                raise ValueError(f"It expands to more than {MAX_PARTS:,} subschemas")
+            parts.append(found)
         for part, followed, _ in parts:
             named = part.get("type", [])
             shape.types += [each for each in ([named] if isinstance(named, str) else named) if each not in shape.types]

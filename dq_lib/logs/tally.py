@@ -27,6 +27,11 @@ class Findings:
         if count <= MAX_PLACES:
             self.places.setdefault(name, []).append(("", line))
 
+    def note_all(self, name: Any, lines: list[int]) -> None:
+        self.counts[name] += len(lines)
+        places = [*self.places.get(name, ()), *(("", line) for line in lines[:MAX_PLACES])]
+        self.places[name] = sorted(places)[:MAX_PLACES]
+
     def add(self, other: "Findings", file: str, lines_before: int) -> None:
         self.counts.update(other.counts)
         self.cut |= other.cut

@@ -3,7 +3,8 @@
 import fnmatch
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import orjson
@@ -22,12 +23,15 @@ TYPES = {
     bool: "boolean",
     type(None): "null",
 }
+_NESTS = ("object", "array")
 _LONG_INTEGER = re.compile(rb"(?<![\d.eE+])\d{19,}")
-_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_OUTLINE = bytes.maketrans(b"123456789,[", b"000000000::")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True)
 
 
 def _has_long_number(line: bytes) -> bool:
-    return b"0000000000000000000" in line.translate(_DIGITS_TO_ZEROS)
+    """Whether 19 digits stand where a value can begin. Those in the middle of a text, such as an id, do not count."""
+    return b":0000000000000000000" in b":" + line.translate(_OUTLINE, b"- \t\r\n")
 
 
 def parse_exactly(line: bytes) -> Any:
@@ -80,8 +84,9 @@ def lookup(event: Any, name: str) -> Any:
 
 def spelling(value: Any) -> str:
     """JSON text that is the same for values which JSON Schema holds equal, such as 1 and 1.0."""
-    whole = type(value) is float and value.is_integer()
-    return json.dumps(int(value) if whole else value, ensure_ascii=False, sort_keys=True)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    return _ENCODER.encode(value)
 
 
 def as_text(value: Any) -> str:
@@ -106,9 +111,13 @@ def matcher(patterns: Mapping[str, Sequence[str]]) -> Callable[[Any], bool]:
     return matches
 
 
-def typed_fields(value: Any, steps: Steps = ()) -> Iterator[tuple[Steps, str]]:
+def typed_fields(value: Any, steps: Steps = ()) -> list[tuple[Steps, str]]:
     """Each field with its JSON type, down to the depth that a drafted contract describes."""
-    yield steps, TYPES[type(value)]
-    if len(steps) < 10 and type(value) in (dict, list):
-        for name, item in value.items() if type(value) is dict else ((None, item) for item in value):
-            yield from typed_fields(item, (*steps, name))
+    found = [(steps, kind := TYPES[type(value)])]
+    if len(steps) < 10 and kind in _NESTS:
+        for name, item in value.items() if kind == "object" else zip(repeat(None), value):
+            if (inner := TYPES[type(item)]) in _NESTS:
+                found += typed_fields(item, (*steps, name))
+            else:
+                found.append(((*steps, name), inner))
+    return found

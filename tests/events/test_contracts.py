@@ -5,6 +5,7 @@ import socket
 import pytest
 
 import dq_lib
+from dq_lib.logs.shape import shape_of
 from tests.events.helpers import BAD, CLICK, GOOD, ID, PAGE, contracts, line, outcomes, write_log
 
 HEAD = "action: click\nobject: cart\ntrigger: user\nschema:\n"
@@ -158,3 +159,9 @@ def test_a_folder_without_contracts_is_refused_unless_drafting(box):
         dq_lib.events(write_log(box, GOOD), box.root / "new")
     dq_lib.events(write_log(box, GOOD), box.root / "new", draft=box.root / "new")
     assert (box.root / "new/click_cart_user.yml").exists()
+
+
+def test_references_that_double_at_each_step_are_refused():
+    steps = {f"d{at}": {"allOf": [{"$ref": f"#/$defs/d{at + 1}"}] * 2} for at in range(40)}
+    with pytest.raises(ValueError, match="more than 100,000 subschemas"):
+        shape_of({"$ref": "#/$defs/d0", "$defs": {**steps, "d40": {}}})

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import dq_lib
 from dq_lib.logs import pieces, pool
 from dq_lib.logs.scan import Rules, Scanner
+from dq_lib.logs.values import parse_exactly
 from tests.events.helpers import BAD, GOOD, ID, PAGE, contracts, line, outcomes, write_log
 
 START = GOOD[:-1]
@@ -200,3 +201,17 @@ def test_enum_counts_do_not_depend_on_which_fields_are_required(box, required):
     result = dq_lib.events(write_log(box, *lines), folder)[f"{ID}.click/cart/user.valid"]
     counted = {name: [each["count"] for each in rows] for name, rows in result.details["enums"].items()}
     assert (result.passed, result.failed, counted) == (5, 1, {"p": [4, 2], "q": [4, 1, 1]})
+
+
+def test_an_undocumented_field_has_its_first_places_whatever_stands_beside_it():
+    extras = [{"a": 1}, {"b": 1, "a": 1}, {}, {"a": 1}, {"a": 1, "b": 1}, {"b": 1, "a": 1}, {"a": 1}]
+    lines = [json.dumps({"action": "x", "object": "y", "trigger": "z", **extra}) for extra in extras]
+    found = Scanner(Rules({("x", "y", "z"): {}})).scan("\n".join(lines).encode()).findings["fields", ("x", "y", "z")]
+    assert found.counts == {("a",): 6, ("b",): 3}
+    assert [line for _, line in found.places["a",]] == [1, 2, 4, 5, 6]
+
+
+@pytest.mark.parametrize("line", ["N", " -N", "[N]", "[1,\t-N]", '{"a" : N}', '{"a": "x", "b":[[ N ]]}'])
+def test_a_long_integer_is_exact_wherever_it_stands(line):
+    line = line.replace("N", str(2**64 + 1))
+    assert parse_exactly(line.encode()) == json.loads(line)
