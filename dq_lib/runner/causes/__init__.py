@@ -10,7 +10,6 @@ from dq_lib.analytics.causes.slices import Causes, Slice
 from dq_lib.model.result import jsonable
 from dq_lib.plan.job import Job
 from dq_lib.plan.rows import complete
-from dq_lib.runner.causes.inputs import own_inputs
 from dq_lib.runner.causes.sample import Feature, predicate, rows_sql, sample_terms
 
 MAX_COLUMNS = 60
@@ -67,6 +66,8 @@ def find_causes(job: Job) -> Causes:
 
 
 def _features(job: Job) -> tuple[list[Feature], dict[str, str]]:
+    from dq_lib.runner.causes.inputs import own_inputs  # it loads sqlglot
+
     scope, inputs = job.scope, own_inputs(job)
     features, left_out = list[Feature](), {}
     # What the check's author named comes first, so it wins ties and outlasts the limit.

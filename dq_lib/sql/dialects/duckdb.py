@@ -1,5 +1,6 @@
 """DuckDB."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -9,12 +10,21 @@ from dq_lib.model.table import Column, Family
 from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.duckdb_convert import convert
 
+# Text with nothing to escape needs no sqlglot, which takes a tenth of a second to load.
+_PLAIN = re.compile(r"""[^'"\\\0-\x1f]*""")
+
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
     double_type = "double"
     separate_heavy = True
     loose_predicates = True
+
+    def quote(self, name: str) -> str:
+        return f'"{name}"' if _PLAIN.fullmatch(name) else super().quote(name)
+
+    def string(self, text: str) -> str:
+        return f"'{text}'" if _PLAIN.fullmatch(text) else super().string(text)
 
     def number(self, value: Decimal, column: Column) -> str:
         # A long decimal literal does not always become the nearest float; its text does.

@@ -1,0 +1,30 @@
+"""What a command loads before it starts work."""
+
+import random
+import subprocess
+import sys
+
+from dq_lib.engines.duckdb import DuckDB
+from dq_lib.sql.dialect import Dialect
+from dq_lib.sql.dialects.duckdb import DUCKDB
+
+
+def test_names_and_text_are_written_as_sqlglot_writes_them_and_come_back():
+    chance = random.Random(1)
+    texts = [
+        "".join(chance.choices("ab É😀'\"\\\n\r\t$?:;-/*%{}`\x7f\u2028", k=chance.randint(1, 4))) for _ in range(400)
+    ]
+    with DuckDB() as engine:
+        for text in texts:
+            assert (DUCKDB.quote(text), DUCKDB.string(text)) == (
+                Dialect.quote(DUCKDB, text),
+                Dialect.string(DUCKDB, text),
+            )
+            assert engine.fetch(f"select {DUCKDB.string(text)} as {DUCKDB.quote(text)}") == [(text,)]
+
+
+def test_a_run_without_users_sql_loads_no_sql_parser(box):
+    box.table("orders", "select 1 as id")
+    box.write("queries/orders.yml", "dataset: orders\nkey: id\nchecks: [{kind: unique, column: id}]")
+    code = "import sys, dq_lib; assert dq_lib.Project().run().status == 'pass'; assert 'sqlglot' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], cwd=box.root, check=True)
