@@ -1,7 +1,7 @@
 """The settings of a project's demo, which never touch its real sources, store or channels."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run
 
 DEMO_FOLDER = ".dq/demo"
-BUILT = "built.json"  # when its data ends, and the project's checks that it has no data for
+BUILT = "built.json"  # when its data ends, and the checks that it ran
 _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "none": False, "": False}
 _SHARED_SECTIONS = ("defaults", "pages")  # these name no place to read from or to send to
 
@@ -47,9 +47,9 @@ def is_on(value: object, name: str) -> bool:
 
 
 def on_demo(
-    root: Path, run: Run, checks: Sequence[Check], selectors: Sequence[str], dated: bool
+    root: Path, run: Run, checks: Sequence[Check], selectors: Sequence[str], dated: bool, fits: Callable[[Check], bool]
 ) -> tuple[Run, list[Check]]:
-    """A run as the demo can serve it: on its last day, and without the checks that its build found no data for."""
+    """A run as the demo can serve it: on its last day, and without the added checks that it has no data for."""
     if not (file := root / DEMO_FOLDER / BUILT).is_file():
         return run, list(checks)
     built, notes = json.loads(file.read_bytes()), []
@@ -57,7 +57,8 @@ def on_demo(
     if not dated and run.as_of.date() != end.date():
         run = replace(run, as_of=end)
         notes.append(f"The demo's data ends on {end.date()}, so this run is as of then. `dq demo` builds it anew.")
-    aside = [check.id for check in checks if check.id in built["unfit"] and check.id not in map(str, selectors)]
+    known = {*built["ran"], *map(str, selectors)}
+    aside = [check.id for check in checks if check.id not in known and not check.error and not fits(check)]
     if aside:
         some = ", ".join(aside[:3]) + (f" and {len(aside) - 3:,} more" if aside[3:] else "")
         notes.append(f"Not run, since the demo lacks their tables or columns: {some}. Name an id to try it.")

@@ -21,7 +21,7 @@ from dq_lib.model.check import Check
 from dq_lib.model.clock import AsOf, iso, parse_as_of
 from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run, new_run_id
-from dq_lib.runner.run import Progress, dry_run
+from dq_lib.runner.run import Progress
 from dq_lib.runner.workspace import Workspace
 from dq_lib.workflows.init import template_files, template_root
 
@@ -71,16 +71,8 @@ def _build(stage: Demo, progress: Progress) -> Run:
                 raise DqError(f"The demo's run of {day} failed. {run.errors[0]}")
             for after in _hooks("after"):
                 after(stage, day, run)
-    stage.write(BUILT, json.dumps({"as_of": iso(stage.now), "unfit": _unfit(stage, run)}))
+    stage.write(BUILT, json.dumps({"as_of": iso(stage.now), "ran": [result.id for result in run]}))
     return run
-
-
-def _unfit(stage: Demo, last: Run) -> list[str]:
-    """The project's added checks that are well written, but name data that the demo does not have."""
-    ran = {result.id for result in last}
-    added = [check for check in stage.project.checks() if check.id not in ran and not check.error]
-    with stage.project.context(stage.now) as context:
-        return [check.id for check in added if dry_run([check], context)[1]]
 
 
 def _hooks(name: str) -> list[Callable[..., Any]]:

@@ -99,16 +99,16 @@ def test_an_interrupted_build_leaves_no_demo(short):
 
 def test_the_command_opens_the_app_on_the_demo(short, monkeypatch):
     opened = []
-    monkeypatch.setattr("dq_lib.app.launch.launch", lambda root, demo: opened.append((root, demo)))
+    monkeypatch.setattr(dq_lib.Project, "app", lambda project: opened.append((project.root, project.settings.demo)))
     assert CliRunner().invoke(command, ["--project", str(short)]).exit_code == 0
     assert opened == [(short, True)]
 
 
 def test_on_a_later_day_it_runs_as_of_its_end_without_checks_it_has_no_data_for(short):
-    (short / "queries/mine.sql").write_text("select true as passed from my_table")
     (short / "queries/fits.sql").write_text("select true as passed from dim_license")
     build.demo(short, as_of="2026-03-31T09:00:00Z")
-    (short / "queries/typo.sql").write_text("select true as passed from dim_licence")
+    (short / "queries/mine.sql").write_text("select true as passed from my_table")
+    (short / "queries/typo.sql").write_text("/*\nexpct: failed = 0\n*/\nselect true as passed from dim_license")
     project = dq_lib.Project(short, demo=True)
     run = project.run("7", "mine.sql", "fits.sql", "typo.sql")
     assert f"{run.as_of:%F %R}" == "2026-03-31 09:00"
