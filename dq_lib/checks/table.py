@@ -32,7 +32,9 @@ class Table:
             return self.columns[resolve(name, self.columns, "column", place)]
         except DqError as error:
             # In a file, the cause is as often the wrong sheet or header.
-            raise DqError(f"{error} {self.stored.notes.get('read', '')}".strip()) from None
+            how = self.stored.notes.get("read", "")
+            hint = " If the names are in another row, set `read: {header: …}`." if "header" in how else ""
+            raise DqError(f"{error} {how}{hint}".strip()) from None
 
 
 def open_table(dataset: Dataset, statement: Statement, stage: bool = False) -> Table:

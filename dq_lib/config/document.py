@@ -40,7 +40,7 @@ def read_text(path: Path, label: str) -> str:
     try:
         text, _ = decode(data, None, label)
     except DqError:
-        raise DqError("The file is not text. Save it as UTF-8.", Origin(label)) from None
+        raise DqError("The file is not text in one encoding. Save it as UTF-8.", Origin(label)) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

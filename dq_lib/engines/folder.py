@@ -136,8 +136,11 @@ class Files(DuckDB):
         from dq_lib.engines.files.grid import union
         from dq_lib.engines.files.relation import typed_relation
 
-        grids = [self._grid(each, form, options, dataset) for each, form in zip(inputs, formats, strict=True)]
-        return typed_relation(self, union(grids), dataset, options, notes)
+        key = (*inputs, options, dataset.name if "excel" in formats else None)
+        if key not in self._grids:
+            grids = [self._grid(each, form, options, dataset) for each, form in zip(inputs, formats, strict=True)]
+            self._grids[key] = union(self, grids)
+        return typed_relation(self, self._grids[key], dataset, options, notes)
 
     def _parquet(self, dataset: Dataset, inputs: Sequence[Input], entry: Item, notes: dict[str, str]) -> Relation:
         sql = read_parquet([each.local for each in inputs], partitioned=entry.is_folder)
@@ -160,22 +163,18 @@ class Files(DuckDB):
         return Relation(dataset.name, sql, columns, notes if dataset.read else {})
 
     def _grid(self, file: Input, form: str, options: Options, dataset: Dataset) -> "Grid":
-        key = (file.local, options, dataset.name if form == "excel" else None)
-        if key not in self._grids:
-            label = file.name.encode(errors="surrogateescape").decode(errors="replace")
-            if form == "excel":
-                from dq_lib.engines.files.excel import read_excel
+        label = file.name.encode(errors="surrogateescape").decode(errors="replace")
+        if form == "excel":
+            from dq_lib.engines.files.excel import read_excel
 
-                self._grids[key] = read_excel(self, file.local, label, options, dataset.name)
-            elif form == "jsonl":
-                from dq_lib.engines.files.json_lines import read_json_lines
+            return read_excel(self, file.local, label, options, dataset.name)
+        from dq_lib.engines.files.delimited import read_delimited
+        from dq_lib.engines.files.json_lines import read_json_lines
+        from dq_lib.engines.files.text import scratch_file, unpacked
 
-                self._grids[key] = read_json_lines(self, file.local, label, options)
-            else:
-                from dq_lib.engines.files.delimited import read_delimited
-
-                self._grids[key] = read_delimited(self, file.local, label, options, dataset.frozen)
-        return self._grids[key]
+        read = read_json_lines if form == "jsonl" else read_delimited
+        with scratch_file(self.scratch) as copy:
+            return read(self, unpacked(file.local, copy, label), label, options, dataset.frozen)
 
 
 class Folder(Files):

@@ -16,9 +16,12 @@ _PRINTED = {
 }
 
 
-def load_bulk(db: DuckDB, source: str, samples: Sequence[Sequence[str]], numbered: bool) -> tuple[str, dict[int, str]]:
+def load_bulk(
+    db: DuckDB, source: str, samples: Sequence[Sequence[str]], header: int | None
+) -> tuple[str, dict[int, str]]:
     """`source` has c0, c1 and so on, and `samples` their first cells. Empty rows are left out.
 
+    Rows are numbered on from `header`. Without it they have no numbers and no order.
     Returns SQL with dq_row and those columns, and the type of each column that v0, v1 and so on hold whole.
     """
     kinds = {at: kind for at, sample in enumerate(samples) if (kind := _kind(sample))}
@@ -28,9 +31,11 @@ def load_bulk(db: DuckDB, source: str, samples: Sequence[Sequence[str]], numbere
     misfits = {at: f"(c{at} is not null and ({_fits(at, kind)}) is not true)" for at, kind in kinds.items()}
     odd = f"case when {' or '.join(misfits.values()) or 'false'} then [{', '.join(f'c{at}' for at in kinds)}] end"
     stored = ["dq_row", *plain, *(f"v{at}" for at in kinds)]
-    rows = f"select {'row_number() over () + 1' if numbered else 'null::bigint'} as dq_row, *{values} from {source}"
+    rows = (
+        f"select {f'row_number() over () + {header}' if header else 'null::bigint'} as dq_row, *{values} from {source}"
+    )
     # Keeping the order costs a third of the load.
-    with nullcontext() if numbered else db.unordered():
+    with nullcontext() if header else db.unordered():
         db.fetch(f"create temp table {table} as select {', '.join(stored)}, {odd} as odd from ({rows})")
     kept = {at: f"odd[{place}]" for place, at in enumerate(kinds, 1)}
     # Two cells rule out nearly every row, and the rest are then never read.

@@ -4,21 +4,23 @@ import csv
 import itertools
 import mmap
 import re
+import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.files.bulk import load_bulk
-from dq_lib.engines.files.grid import MAX_COLUMNS, MAX_ROW_BYTES, Grid, labelled, load_table, split_header, with_header
-from dq_lib.engines.files.header import Row, filled
+from dq_lib.engines.files.footer import count_notes
+from dq_lib.engines.files.grid import LARGE, MAX_ROW_BYTES, Grid, split_header, spool_table, with_header, within
+from dq_lib.engines.files.header import LOOK_AHEAD, Cells, Row, filled
 from dq_lib.engines.files.options import Options
 from dq_lib.engines.files.place import exactly
-from dq_lib.engines.files.text import decode, lines_of, read_bytes
+from dq_lib.engines.files.text import lines_of, read_text, scratch_file
 from dq_lib.model.errors import DqError, SourceError
 
-LARGE = 262_144  # bytes
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 
@@ -71,25 +73,24 @@ class Records:
 
 def read_delimited(db: DuckDB, path: Path, label: str, options: Options, numbered: bool) -> Grid:
     """Without `numbered`, the rows of a large file have no numbers and no order."""
-    plain = not (options.range or options.footer or options.encoding)
-    if plain and len(head := read_bytes(path, label, LARGE)) >= LARGE and not (numbered and _may_skip_lines(path)):
-        try:
-            if grid := _read_large(db, path, label, options, head[: head.rfind(b"\n") + 1], numbered):
+    large = path.stat().st_size >= LARGE and not (options.range or options.footer or options.header == 0)
+    if large and options.encoding in (None, "utf-8") and (grid := _read_large(db, path, label, options, numbered)):
+        return grid
+    text, encoding = read_text(path, options.encoding, label)
+    if large and encoding.upper() != "UTF-8":
+        with scratch_file(db.scratch) as copy:
+            copy.write_text(text, "utf-8", "surrogatepass", newline="")
+            if grid := _read_large(db, copy, label, options, numbered, encoding):
                 return grid
-        except DqError:
-            pass  # it is irregular somewhere, and the reference parser will pad it or say where
-    text, encoding = decode(read_bytes(path, label), options.encoding, label)
     layout = _layout(text[:LARGE], label, options)
     records = Records(text, layout, label)
     del text  # as large as the file
-    header, rows = split_header(records, options, label)
-    if any("\0" in cell for cell in filled(header[1])):
-        raise SourceError(f"{label} is not CSV text. Save it as CSV, or name its `encoding` or `format` under `read`.")
-    grid = load_table(db, header, _fitted(rows, header, records), options, label)
-    return _described(grid, layout, encoding)
+    header, body = split_header(records, options, label)
+    grid = spool_table(db, header, _fitted(body, header, records), label)
+    return _described(replace(grid, footer=body.footer), layout, encoding)
 
 
-def _fitted(rows: Iterator[Row], header: Row, records: Records) -> Iterator[Row]:
+def _fitted(rows: Iterable[Row], header: Row, records: Records) -> Iterator[Row]:
     width = len(header[1])
     for number, cells in rows:
         if len(cells) > width and filled(cells[width:]):
@@ -99,38 +100,59 @@ def _fitted(rows: Iterator[Row], header: Row, records: Records) -> Iterator[Row]
                 f"(line {records.lines[header[0]]}) has {width}. Quote a value that holds the separator, or remove "
                 "the extra one. If the header or the separator is another, set `header` or `separator` under `read`."
             )
-        yield number, [cell or None for cell in cells[:width]]
+        yield number, cells
 
 
 def _may_skip_lines(path: Path) -> bool:
     """DuckDB does not count an empty line, which would shift the numbers of the rows below it."""
-    if path.suffix.lower() == ".gz":
-        return True
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return any(data.find(gap) >= 0 for gap in (b"\n\n", b"\n\r", b"\r\r"))
 
 
-def _read_large(db: DuckDB, path: Path, label: str, options: Options, head: bytes, numbered: bool) -> Grid | None:
-    text, encoding = decode(head, None, label)
-    layout = _layout(text, label, options)
-    header, first = split_header(Records(text, layout, label, strict=False), options, label)
-    if encoding != "UTF-8" or layout.spaced or layout.announced or header[0] != 1 or len(header[1]) > MAX_COLUMNS:
-        return None
-    string, cells = db.dialect.string, [f"c{at}" for at in range(len(header[1]))]
+def _read_large(
+    db: DuckDB, path: Path, label: str, options: Options, numbered: bool, encoding: str = "UTF-8"
+) -> Grid | None:
+    """None where the file is irregular somewhere, and the reference parser will pad it or say where."""
+    with suppress(DqError, UnicodeError), path.open("rb") as file, scratch_file(db.scratch) as untitled:
+        head = file.read(LARGE).rpartition(b"\n")[0]
+        text = head.decode("utf-8-sig")
+        layout = _layout(text, label, options)
+        records = Records(text, layout, label, strict=False)
+        header, body = split_header(records, replace(options, footer=0), label)
+        file.seek(max(0, path.stat().st_size - LARGE // 4))
+        tail = Records(file.read().partition(b"\n")[2].decode(), replace(layout, announced=False), label, strict=False)
+        if layout.spaced or (options.footer is None and count_notes(list(within(tail, None))[-LOOK_AHEAD:], label)):
+            return None
+        if title := head.splitlines(keepends=True)[: records.lines[header[0]] - 1]:
+            file.seek(sum(map(len, title)))
+            with untitled.open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+            path = untitled
+        if not (numbered and _may_skip_lines(path)):
+            top = [cells for _, cells in itertools.islice(body, 200)]
+            return _described(_load_large(db, path, label, layout, header, top, numbered), layout, encoding)
+    return None
+
+
+def _load_large(
+    db: DuckDB, path: Path, label: str, layout: Layout, header: Row, top: Sequence[Cells], numbered: bool
+) -> Grid:
+    string, every = db.dialect.string, range(len(header[1]))
     source = (
         f"read_csv({string(exactly(path))}, auto_detect = false, header = true, strict_mode = true, "
         f"hive_partitioning = false, delim = {string(layout.separator)}, quote = {string(layout.quote)}, "
-        f"escape = {string(layout.quote)}, compression = '{'gzip' if path.suffix.lower() == '.gz' else 'none'}', "
-        f"columns = {{{', '.join(f'{cell}: varchar' for cell in cells)}}})"
+        f"escape = {string(layout.quote)}, compression = 'none', "
+        f"columns = {{{', '.join(f'c{at}: varchar' for at in every)}}})"
     )
-    top = [row for _, row in itertools.islice(first, 200)]
-    samples = [filled([row[at] for row in top if at < len(row)]) for at in range(len(cells))]
-    rows, ready = load_bulk(db, source, samples, numbered)
-    table = labelled(db, rows, label)
-    grid = with_header(db, table, header, options)
-    return _described(
-        replace(grid, sql=table, ready=ready) if len(grid.names) == len(cells) else grid, layout, encoding
+    samples = [filled([row[at] for row in top if at < len(row)]) for at in every]
+    rows, ready = load_bulk(db, source, samples, header[0] if numbered else None)
+    grid, places = with_header(
+        header, lambda at: bool(db.fetch(f"select 1 from {rows} where not ({db.dialect.blank(f'c{at}')}) limit 1"))
     )
+    ready = {at: ready[place] for at, place in enumerate(places) if place in ready}
+    cells = [*(f"c{place} as c{at}" for at, place in enumerate(places)), *(f"v{places[at]} as v{at}" for at in ready)]
+    outputs = ", ".join([f"{string(label)} as dq_file", "dq_row", *cells])
+    return replace(grid, sql=f"(select {outputs} from {rows})", ready=ready)
 
 
 def _described(grid: Grid, layout: Layout, encoding: str) -> Grid:

@@ -4,6 +4,7 @@ import html
 import io
 import re
 import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,23 @@ from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.files.grid import Grid
 from dq_lib.engines.files.options import Options, column_index
 from dq_lib.engines.files.sheet import choose_sheet, load_sheet
+from dq_lib.engines.files.text import MAX_BYTES
 from dq_lib.model.errors import SourceError
 
-MAX_CELLS = 100_000_000
-_ERROR_CELL = re.compile(rb"""<(?:\w+:)?c\s([^>]*\bt=["']e["'][^>]*)(?<!/)>(.*?)</(?:\w+:)?c>""", re.DOTALL)
-_UNCALCULATED = re.compile(rb"""<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>""")
+MAX_CELLS = 100_000_000  # calamine has the same limit, but counts from the first cell that is filled
+_UNCALCULATED = re.compile(
+    rb"""<c r="([A-Z]{1,3})(\d{1,7})"(?![^>]*t="str")[^>]*><f[^>]*>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>"""
+)
 
 
 def read_excel(db: DuckDB, path: Path, label: str, options: Options, dataset: str) -> Grid:
     data = path.read_bytes()
+    too_wide = SourceError(f"{label} spans over the limit of {MAX_CELLS:,} cells. Clear those far from the table.")
     try:
-        parts = _parts(data)
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        if archive and sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
+            raise SourceError(f"{label} unpacks to over the limit of {MAX_BYTES:,} bytes. Save the sheet as CSV.")
+        parts = _parts(archive) if archive else {}
         book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_tables=bool(parts))
         visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         name = choose_sheet(book.sheet_names, options, dataset, label) or _first_table(
@@ -33,15 +40,15 @@ def read_excel(db: DuckDB, path: Path, label: str, options: Options, dataset: st
         )
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
-            raise SourceError(f"{label} spans over the limit of {MAX_CELLS:,} cells. Clear those far from the table.")
-        values: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-        if name in parts:
-            xml = zipfile.ZipFile(io.BytesIO(data)).read(parts[name])
-            _restore_errors(values, xml)
-            _restore_formulas(values, xml)
+            raise too_wide
+        values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        if archive and name in parts:
+            _restore_formulas(values, archive.read(parts[name]))
             if options.range is None and options.footer is None:
                 options = replace(options, footer=_notes_below(book, name, values))
-    except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError, IndexError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, LookupError) as error:
+        if "Cell limit" in str(error):
+            raise too_wide from None
         raise SourceError(f"Cannot read {label} as a workbook: {error}. Save it again, with no password.") from None
     grid = load_sheet(db, values, options, label, name)
     others = [each for each in visible if each != name]
@@ -64,12 +71,9 @@ def _first_table(book: CalamineWorkbook, names: list[str], label: str) -> str:
     return first.name if first else names[0]
 
 
-def _parts(data: bytes) -> dict[str, str]:
+def _parts(book: zipfile.ZipFile) -> dict[str, str]:
     """Where an .xlsx file keeps each sheet. Nothing for other formats."""
-    if (
-        not zipfile.is_zipfile(io.BytesIO(data))
-        or "xl/workbook.xml" not in (book := zipfile.ZipFile(io.BytesIO(data))).namelist()
-    ):
+    if "xl/workbook.xml" not in book.namelist():
         return {}
     links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
     targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
@@ -81,28 +85,14 @@ def _parts(data: bytes) -> dict[str, str]:
     }
 
 
-def _restore_errors(values: list[list[Any]], xml: bytes) -> None:
-    """calamine gives #DIV/0! as an empty cell, which every check but not_null would skip."""
-    if b't="e"' not in xml and b"t='e'" not in xml:
-        return
-    for attributes, body in _ERROR_CELL.findall(xml):
-        if place := re.search(rb"""\br=["']([A-Z]+)(\d+)""", attributes):
-            shown = re.search(rb"v>(#[^<]*)<", body)
-            _put(values, place[1], place[2], shown[1].decode() if shown else "#ERROR")
-
-
 def _restore_formulas(values: list[list[Any]], xml: bytes) -> None:
     """A program that writes a workbook leaves its formulas without results, and those are not empty cells either."""
     for letters, row, formula in _UNCALCULATED.findall(xml) if b"<f" in xml else ():
-        _put(values, letters, row, f"={html.unescape(formula.decode())}")
-
-
-def _put(values: list[list[Any]], letters: bytes, row: bytes, text: str) -> None:
-    at = column_index(letters.decode())
-    values += [[] for _ in range(int(row) - len(values))]
-    cells = values[int(row) - 1]
-    cells += [""] * (at + 1 - len(cells))
-    cells[at] = text
+        at = column_index(letters.decode())
+        values += [[] for _ in range(int(row) - len(values))]
+        cells = values[int(row) - 1]
+        cells += [None] * (at + 1 - len(cells))
+        cells[at] = f"={html.unescape(formula.decode())}"
 
 
 def _notes_below(book: CalamineWorkbook, sheet: str, values: list[list[Any]]) -> int | None:
@@ -110,6 +100,7 @@ def _notes_below(book: CalamineWorkbook, sheet: str, values: list[list[Any]]) ->
     tables = [table for table in map(book.get_table_by_name, book.table_names or ()) if table.sheet == sheet]
     if len(tables) != 1 or not tables[0].end:
         return None
-    below = [cells for row in values[tables[0].end[0] + 1 :] if (cells := [cell for cell in row if str(cell).strip()])]
+    rows = values[tables[0].end[0] + 1 :]
+    below = [cells for row in rows if (cells := [cell for cell in row if cell is not None and str(cell).strip()])]
     words = all(2 * len(cells) < tables[0].width and all(isinstance(cell, str) for cell in cells) for cells in below)
     return len(below) if below and words else None

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from dq_lib.engines.files.grid import union
 from dq_lib.engines.files.options import Options
 from dq_lib.engines.files.place import Item, Place
 from dq_lib.engines.files.relation import typed_relation
@@ -60,7 +61,7 @@ class GoogleSheets(Files):
             copy = self.scratch / f"{self.temporary_name()}.json"
             copy.write_text(json.dumps({"sheet": title, "values": values}, default=str), encoding="ascii")
             self.inputs[dataset.name] = [Input(f"{self._title} - {title}.json".replace("/", "-"), address, copy)]
-        grid = load_sheet(self, values, options, self._title, title)
+        grid = union(self, [load_sheet(self, values, options, self._title, title)])
         return typed_relation(self, grid, dataset, options, {"file": self._title, "address": address})
 
     def _values(self, title: str, options: Options) -> list[list[Any]]:

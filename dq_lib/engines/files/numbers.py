@@ -66,12 +66,13 @@ def infer_number(column: Cells, marks: Marks, evident: set[str]) -> Typed:
         mark = _mark(column, marks, evident)
     except DqError as error:
         return column.as_text(str(error))
-    misfit, count, values, whole, pointed, scientific, exact, before, after = column.over_values(
+    misfit, count, values, whole, pointed, scientific, exact, before, after, infinite = column.over_values(
         f"min(x) filter (p is null and lower(x) <> 'nan' and not {_INFINITE.format('x')}), count(distinct p), "
         r"count(distinct d) filter (p is not null), bool_and(regexp_full_match(p, '[-+]?\d+(\.0*)?')), "
         "bool_or(contains(p, '.')), bool_or(regexp_matches(p, '[eE]')), "
         "bool_and(isfinite(d) and (length(digits) <= 15 or cast(d as varchar) = p)) filter (p is not null), "
-        r"max(length(regexp_extract(p, '\d+'))), max(length(regexp_extract(p, '\.(\d*)', 1)))",
+        r"max(length(regexp_extract(p, '\d+'))), max(length(regexp_extract(p, '\.(\d*)', 1))), "
+        f"bool_or({_INFINITE.format('x')})",
         p=plain_number("x", mark),
         d="try_cast(p as double)",
         digits=r"trim(regexp_replace(p, '[eE].*|\D', '', 'g'), '0')",
@@ -79,7 +80,6 @@ def infer_number(column: Cells, marks: Marks, evident: set[str]) -> Typed:
     if misfit is not None:
         return column.misfit(misfit, "a number", "float")
     plain, form = plain_number(column.text, mark), COMMA_FORMAT if mark == "," else None
-    infinite = column.select("1", f"where {_INFINITE.format(column.text)} limit 1")
     if not count or (
         scientific and not pointed and not column.select("1", f"where {column.text} ilike '%e-%' limit 1")
     ):

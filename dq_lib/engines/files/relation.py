@@ -12,6 +12,7 @@ from dq_lib.engines.files.numbers import COMMA_FORMAT
 from dq_lib.engines.files.options import Options
 from dq_lib.engines.files.spelling import settle_types
 from dq_lib.model.check import Dataset
+from dq_lib.model.display import plural
 from dq_lib.model.errors import DqError
 from dq_lib.model.table import NUMERIC, Column, Relation, declarations
 from dq_lib.sql.dialects.duckdb_convert import DAY_FIRST, MONTH_FIRST
@@ -25,8 +26,8 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
     if not grid.names:
         raise DqError(f"{notes['file']} has no columns. Export it again.")
     types = settle_types(db, grid, options, declarations(dataset, grid.names))
-    total_at = None if options.footer is not None or options.range else _total_row(db, grid, types)
-    total = _counts_twice(*total_at) if total_at else None
+    total_at = None if options.footer == 0 or options.range else _total_row(db, grid, types)
+    total = _counts_twice(*total_at, grid.footer + 1) if total_at else None
     outputs, hidden, columns = ["dq_file", "dq_row"], ["dq_file", "dq_row"], []
     for at, (name, typed) in enumerate(zip(grid.names, types, strict=True)):
         quoted, cell = db.dialect.quote(name), f"dq_cell_{at}"
@@ -39,7 +40,8 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
             column = replace(column, written=written, raw=cell if typed.raw else None)
         columns.append(replace(column, doubt=total) if total and typed.family in NUMERIC else column)
     formats = {name: typed.format for name, typed in zip(grid.names, types, strict=True) if typed.format}
-    how = [*grid.how, *(phrase for form, phrase in _PHRASES.items() if form in formats.values())]
+    left_out = [f"{plural(grid.footer, 'row')} at the end left out"] if grid.footer else []
+    how = [*grid.how, *left_out, *(phrase for form, phrase in _PHRASES.items() if form in formats.values())]
     found = {
         "read": f"Read {notes['file']}: {', '.join(how)}.",
         "sheet": grid.sheet,
@@ -75,8 +77,8 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
     return None
 
 
-def _counts_twice(file: str, row: int | None) -> str:
+def _counts_twice(file: str, row: int | None, footer: int) -> str:
     return (
         f"{file}{f', row {row}' if row else ''} holds the total of the other rows, which would count twice. "
-        "Leave it out with `read: {footer: 1}`, or keep it with `read: {footer: 0}`."
+        f"Leave it out with `read: {{footer: {footer}}}`, or keep it with `read: {{footer: 0}}`."
     )

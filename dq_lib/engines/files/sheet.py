@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.engines.files.grid import Grid, load_table, split_header
+from dq_lib.engines.files.grid import Grid, split_header, spool_table
 from dq_lib.engines.files.header import name_columns
 from dq_lib.engines.files.options import Options
 from dq_lib.model.errors import resolve
@@ -22,22 +22,28 @@ def choose_sheet(names: Sequence[str], options: Options, dataset: str, label: st
 def load_sheet(db: DuckDB, values: Sequence[Sequence[Any]], options: Options, label: str, sheet: str) -> Grid:
     """`values` start at A1."""
     width = max(map(len, values), default=0)
-    rows = ((number, [*map(_text, row), *[None] * (width - len(row))]) for number, row in enumerate(values, 1))
-    header, data = split_header(rows, options, f"The sheet '{sheet}' of {label}")
-    grid = load_table(db, header, data, options, label)
-    fractions = {at for row in values[header[0] :] for at, cell in enumerate(row) if type(cell) is float and cell % 1}
+    rows = (
+        (number, [cell if type(cell) is str else _text(cell) for cell in row] + [None] * (width - len(row)))
+        for number, row in enumerate(values, 1)
+        if row.count(None) < len(row)
+    )
+    header, body = split_header(rows, options, f"The sheet '{sheet}' of {label}")
+    grid = spool_table(db, header, body, label)
     names = enumerate(name_columns(header[1]), options.range.first_column if options.range else 0)
-    pointed = frozenset(name for at, name in names if at in fractions and name in grid.names)
-    return replace(grid, how=(f"sheet '{sheet}'", *grid.how), sheet=sheet, pointed=pointed)
+    below = [row for row in values[header[0] :] if any(row)]
+    pointed = frozenset(
+        name for at, name in names if any(at < len(row) and type(row[at]) is float and row[at] % 1 for row in below)
+    ).intersection(grid.names)
+    return replace(grid, how=(f"sheet '{sheet}'", *grid.how), sheet=sheet, pointed=pointed, footer=body.footer)
 
 
 def _text(cell: Any) -> str | None:
-    if cell is None or isinstance(cell, str):
-        return cell or None
-    if isinstance(cell, bool):
-        return "true" if cell else "false"
+    if cell is None:
+        return None
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
     if isinstance(cell, date):
         return cell.isoformat(" ").removesuffix(" 00:00:00") if isinstance(cell, datetime) else cell.isoformat()
-    return str(cell)
+    return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has its text there

@@ -8,7 +8,7 @@ from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.files.cells import Cells, Typed
 from dq_lib.engines.files.dates import declared_moment, infer_moment
 from dq_lib.engines.files.grid import Grid
-from dq_lib.engines.files.numbers import Marks, declared_number, holds_codes, infer_number, weigh_marks
+from dq_lib.engines.files.numbers import COMMA_FORMAT, Marks, declared_number, holds_codes, infer_number, weigh_marks
 from dq_lib.engines.files.options import Options
 from dq_lib.model.check import ColumnSpec
 from dq_lib.model.errors import DqError
@@ -17,6 +17,7 @@ from dq_lib.sql.dialects.duckdb_convert import ANY_MOMENT, number_pattern
 
 _SAMPLE = 500
 _WHOLE = r"-?(0|[1-9]\d{0,8})"
+_FRACTIONS = (r".(0|\d{0,5}[1-9])", r"(.\d{0,5}[1-9])?", r".\d\d")
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}|(?i:nan|-?inf(inity)?)")
 _MOMENT = re.compile(ANY_MOMENT)
 
@@ -28,13 +29,18 @@ class _Form:
     pattern: str
     type_name: str
     family: Family
+    mark: str = "."
+
+    def typed(self, cell: str) -> Typed:
+        if self.mark == ",":
+            return Typed(f"try_cast(replace({cell}, ',', '.') as DOUBLE)", "float", "DOUBLE", format=COMMA_FORMAT)
+        cell = f"trim({cell})" if self.family == "bool" else cell
+        return Typed(f"try_cast({cell} as {self.type_name})", self.family, self.type_name)
 
 
 _FORMS = (
     _Form(r"0|-?[1-9]\d{0,17}", "BIGINT", "int"),
-    _Form(rf"{_WHOLE}\.(0|\d{{0,5}}[1-9])", "DOUBLE", "float"),
-    _Form(rf"{_WHOLE}(\.\d{{0,5}}[1-9])?", "DOUBLE", "float"),
-    _Form(rf"{_WHOLE}\.\d\d", "DOUBLE", "float"),
+    *(_Form(_WHOLE + each.replace(".", f"[{mark}]"), "DOUBLE", "float", mark) for mark in ".," for each in _FRACTIONS),
     _Form(r"\d{4}-\d\d-\d\d", "DATE", "date"),
     _Form(r"\d{4}-\d\d-\d\d[ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?", "TIMESTAMP", "timestamp"),
     _Form(r" *(?i:true|false) *", "BOOLEAN", "bool"),
@@ -59,7 +65,11 @@ def settle_types(db: DuckDB, grid: Grid, options: Options, declared: Mapping[str
     ]
     marks = {column: weigh_marks(column) for column in numeric}
     evident = {each.evident for each in marks.values() if each.evident}
-    evident |= {"." for column, each in typed.items() if each.family == "float" and column.name not in grid.pointed}
+    evident |= {
+        "," if each.format else "."
+        for column, each in typed.items()
+        if each.family == "float" and column.name not in grid.pointed
+    }
     for column in columns:
         if column.name in declared:
             typed[column] = _declared(column, declared[column.name], marks.get(column), evident)
@@ -89,26 +99,19 @@ def _regular(samples: Mapping[Cells, Sequence[str]]) -> dict[Cells, Typed]:
     ready = {
         column: Typed(f"v{column.at}", form.family, form.type_name)
         for column, form in forms.items()
-        if column.grid.ready.get(column.at) == form.type_name and not column.options.missing
+        if column.grid.ready.get(column.at) == form.type_name and form.mark == "." and not column.options.missing
     }
     forms = {column: form for column, form in forms.items() if column not in ready}
     if not forms:
         return ready
-    casts = {
-        column: f"try_cast({f'trim({column.sql})' if form.family == 'bool' else column.sql} as {form.type_name})"
-        for column, form in forms.items()
-    }
+    casts = {column: form.typed(column.sql) for column, form in forms.items()}
     tests = [
         f"bool_and(regexp_full_match({column.sql}, '{form.pattern}'))"
-        + (f" and count({casts[column]}) = count({column.sql})" if form.family in ("date", "timestamp") else "")
+        + (f" and count({casts[column].sql}) = count({column.sql})" if form.family in ("date", "timestamp") else "")
         for column, form in forms.items()
     ]
     verdicts = next(iter(forms)).select(", ".join(tests))[0]
-    return ready | {
-        column: Typed(casts[column], form.family, form.type_name)
-        for (column, form), holds in zip(forms.items(), verdicts, strict=True)
-        if holds
-    }
+    return ready | {column: casts[column] for column, holds in zip(forms, verdicts, strict=True) if holds}
 
 
 def _form(column: Cells, sample: Sequence[str]) -> _Form | None:
@@ -116,8 +119,10 @@ def _form(column: Cells, sample: Sequence[str]) -> _Form | None:
     if form and form.family in ("int", "float", "bool") and column.name in column.grid.worded:
         return None
     if form and form.family == "float":
-        could_be_thousands = all(re.fullmatch(number_pattern(","), cell) for cell in sample)
-        return None if could_be_thousands or column.options.decimal == "," else form
+        other = "," if form.mark == "." else "."
+        could_be_thousands = all(re.fullmatch(number_pattern(other), cell) for cell in sample)
+        known = "." if column.name in column.grid.pointed else column.options.decimal
+        return None if could_be_thousands or known == other or column.grid.mixed else form
     return form
 
 
