@@ -112,7 +112,12 @@ class Scan:
             outputs += ", " + keep.failing_list(flags, [each for each in self.kept.values() if each not in flags])
         body = f"select {outputs}\nfrom ({inner}) dq_rows"
         if groups:
-            body = self._dialect.limit(f"{body}\ngroup by {', '.join(groups)}", MAX_SEGMENTS + 1)
+            body += f"\ngroup by {', '.join(groups)}"
+            if self.rows not in self._scoped.values():
+                # Segments that no check's own `where` reaches must not count towards the limit.
+                reached = (f"{sql} > 0" for sql, at in self._outputs.items() if at in self._scoped.values())
+                body += f"\nhaving {' or '.join(reached)}"
+            body = self._dialect.limit(body, MAX_SEGMENTS + 1)
         self.sql = complete(batch.jobs, body)
 
     def in_scope(self, job: Job, row: Row) -> int:
