@@ -42,6 +42,7 @@ class Dialect:
     instant_family: Family = "timestamptz"  # or "timestamp", where instants are read on the session's wall clock
     from_nothing = ""  # what must follow a SELECT of constants
     flavour = Flavour()
+    clock_words = frozenset[str]()  # that read the clock here without brackets, and elsewhere may name a column
     backslash_escapes = False  # in text literals
     separate_heavy = False  # whether hash-heavy aggregates are cheaper in queries of their own
     row_store = False  # scans are cheap and joins dear, and a sorting aggregate keeps a scan to one core

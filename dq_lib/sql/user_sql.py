@@ -19,10 +19,11 @@ PARAMETERS = ("as_of", "as_of_date")
 _QUERY_STARTS = {"select", "with", "from", "values", "(", "pivot", "unpivot", "table"}
 _WRITES = {"insert", "update", "delete", "merge", "create", "drop", "alter", "truncate", "copy"}
 _AFTER_NAME = {"is", "in", "as", "from", "and", "or", "not", "like", "ilike", "between", "order", "order by", "where"}
-_CLOCK_WORDS = {"current_date", "current_timestamp", "current_time", "localtimestamp", "sysdate", "systimestamp"}
+_CLOCK_WORDS = {"current_date", "current_timestamp", "current_time", "localtimestamp"}
 _CLOCK_CALLS = {
     *("now", "today", "getdate", "getutcdate", "sysdatetime", "sysutcdatetime", "curdate", "utc_timestamp"),
     *("utc_date", "clock_timestamp", "statement_timestamp", "transaction_timestamp", "get_current_timestamp"),
+    *("sysdate", "systimestamp"),
 }
 _BEFORE_TABLE = {"from", "join", "pivot", "unpivot", "table"}
 _AFTER_FROM = {"select", "where", "group by", "order by", "having", "qualify", "window", "limit"}
@@ -60,7 +61,7 @@ def read_sql(sql: str, dialect: Dialect, query: bool) -> UserSql:
     words = [_word(sql, token) for token in tokens]
     if query and words[0] not in _QUERY_STARTS:
         raise DqError(f"The SQL starts with {words[0].upper()}, but must be one read-only query. Write a SELECT.")
-    _check_words(words)
+    _check_words(words, _CLOCK_WORDS | dialect.clock_words)
     return UserSql(
         text=sql[: tokens[-1].end + 1],
         tables=tuple(dict.fromkeys(name for _, name in read_tables(tokens, words))),
@@ -76,7 +77,7 @@ def _word(sql: str, token: Token) -> str:
     return typed if typed[-1:] in "'\"`]$" else " ".join(typed.lower().split())
 
 
-def _check_words(words: list[str]) -> None:
+def _check_words(words: list[str], clock: set[str]) -> None:
     depth = 0
     for before, word, after, then in zip(["", *words], words, [*words[1:], ""], [*words[2:], "", ""], strict=False):
         depth += (word == "(") - (word == ")")
@@ -90,7 +91,7 @@ def _check_words(words: list[str]) -> None:
         writes &= after not in _AFTER_NAME
         if writes or word == "into" or (before, word, after) == (")", "delete", "from"):
             raise DqError(f"The SQL writes ({word.upper()}), but must be one read-only query. Write a SELECT.")
-        if word in _CLOCK_WORDS or (word in _CLOCK_CALLS and after == "(" and (then == ")" or then.isdigit())):
+        if word in clock or (word in _CLOCK_CALLS and after == "(" and (then == ")" or then.isdigit())):
             raise DqError(f"The SQL reads the clock ({word}), so a rerun would differ. Use :as_of or :as_of_date.")
     if depth:
         raise DqError(f"The SQL has a '{'(' if depth > 0 else ')'}' with no partner. Balance its brackets.")

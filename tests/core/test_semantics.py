@@ -7,6 +7,8 @@ import pytest
 
 import dq_lib
 from dq_lib.model import display
+from dq_lib.sql.dialects.oracle import OracleDialect
+from dq_lib.sql.user_sql import read_sql
 
 ORDERS = """from (values
     (1, 'EU', 10.0, 'a@x', 1), (2, 'EU', 30.0, null, 1), (3, 'US', null, null, 2),
@@ -59,6 +61,14 @@ def test_undefined_arithmetic_never_passes(box):
     run = box.check(table, json.dumps({"checks": [{"kind": "expression", "sql": sql} for sql in tests]}))
     counts = [(2, 1, 1), (2, 1, 1), (3, 1, 0), (3, 0, 1), (2, 1, 1), (4, 0, 0)]
     assert [(each.passed, each.failed, each.skipped) for each in run] == counts
+
+
+def test_a_column_may_be_named_like_another_engines_clock(box):
+    checks = "checks: [{kind: expression, sql: sysdate > 0}, {kind: expression, sql: sysdate() > 0}]"
+    column, call = box.check("select 1 as sysdate", checks)
+    assert column.passed == 1 and "reads the clock" in call.message
+    with pytest.raises(dq_lib.DqError, match="reads the clock"):
+        read_sql("sysdate > 0", OracleDialect(), False)
 
 
 def test_an_allowed_value_means_what_was_typed(box):

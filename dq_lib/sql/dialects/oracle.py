@@ -16,6 +16,7 @@ class OracleDialect(Dialect):
     decimal_type = "number"
     instant_family = "timestamp"
     from_nothing = " from dual"
+    clock_words = frozenset({"sysdate", "systimestamp"})
     flavour = Flavour(end="$", escapes_in_sets=False)
 
     def fold(self, name: str) -> str:
