@@ -1,5 +1,7 @@
+import html
 import io
 import json
+import re
 
 import nbformat
 import pytest
@@ -131,6 +133,17 @@ def test_mail_needs_tls_and_a_login_and_data_adds_no_header(box, smtp):
     assert smtp.recipients == [["ops@example.com"]] and mail["Bcc"] is None
     assert "2 of 10 failed" in mail.get_body(("plain",)).get_content()
     assert "&lt;b&gt;" in mail.get_body(("html",)).get_content()
+
+
+def test_markup_in_a_stopped_sheet_stays_text_in_the_mail(box, smtp):
+    configure(box, {"ops": {"email": ["ops@example.com"], "from": "dq@example.com", "smtp": smtp.url}})
+    data = box.write("<s>.csv", 'id,<u>n\n1,"<img src=x onerror=""a()"">\r\nBcc: spy@example.com"\n')
+    checks = {"columns": {"<u>n": "int"}, "owner": "<i>team"}
+    box.project.gate(data, checks, box.root / "o.parquet", link='https://example.com/"><script>')
+    (mail,) = smtp.mails
+    page = mail.get_body(("html",)).get_content()
+    assert set(re.findall(r"<(\w+)", page)) == {"div", "p", "b", "br", "a"} and mail["Bcc"] is None
+    assert all(typed in html.unescape(page) for typed in ("<s>.csv", "<u>n", "<i>team", '<img src=x onerror="a()">'))
 
 
 def test_doctor_tries_each_channel(box, web, smtp, monkeypatch):
