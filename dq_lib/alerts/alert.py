@@ -41,6 +41,7 @@ class Alert:
     measured: str = ""
     condition: str = ""
     new_records: int | None = None
+    impact: float | None = None
     money: str | None = None
     cause: str | None = None
     rule: str | None = None

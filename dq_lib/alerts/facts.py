@@ -33,6 +33,7 @@ def describe(result: Result, run: Run, card: Scorecard | None, settings: AlertSe
         measured=result.measured(result.condition),
         condition=result.condition,
         new_records=ledger.get("unseen"),
+        impact=None if result.impact is None else float(result.impact),
         money=display.money(result.impact, card.currency if card else "$") if result.impact else None,
         cause=slices[0].get("label") if slices else None,
         rule=result.details.get("rule"),

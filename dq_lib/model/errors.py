@@ -45,7 +45,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean '{names[close[0]]}'?"
     if not names:
         return "There are none."
-    shown = list(names.values())
+    shown = [each for lower, each in names.items() if name.lower() in lower] or list(names.values())
     return f"Choose from: {', '.join(shown[:25])}{', …' if len(shown) > 25 else '.'}"
 
 

@@ -61,6 +61,9 @@ class Run:
     def __bool__(self) -> bool:
         return self.ok
 
+    def __len__(self) -> int:
+        return len(self.results)
+
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)
 

@@ -2,6 +2,7 @@ import html
 import io
 import json
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -63,6 +64,15 @@ def test_only_changes_are_told(box, web):
     box.project.run(as_of="2027-01-09")
     box.project.run(as_of="2027-01-10")
     assert changes(web) == [[("failing", "03")], [("new_records", "05")], [("recovered", "07")], [("error", "09")]]
+
+
+def test_the_webhook_has_the_fields_of_the_manual(box, web):
+    configure(box, {"hook": {"webhook": web.url}})
+    assert len(run(box, 1, 2)) == 1
+    (alert,) = web.posts[0][1]["alerts"]
+    table = (Path(__file__).parents[2] / "docs/alerts.md").read_text().split("## Webhook fields")[1].split("##")[0]
+    named = {name for line in re.findall(r"(?m)^\|[^|]*", table) for name in re.findall(r"`(\w+)`", line)}
+    assert alert.keys() == named and (alert["impact"], alert["money"]) == (200, "$200")
 
 
 def test_a_reminder_comes_after_its_interval(box, web):
