@@ -44,6 +44,14 @@ def read_text(path: Path, label: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def write_text(path: Path, text: str) -> int:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise DqError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
 def read_yaml(path: Path, label: str) -> Any:
     return parse_yaml(read_text(path, label), label)
 

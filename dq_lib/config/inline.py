@@ -9,6 +9,7 @@ from typing import Any, Self
 import yaml
 
 from dq_lib.checks import built_in_kinds
+from dq_lib.config.document import write_text
 from dq_lib.model.errors import DqError, suggest
 
 
@@ -34,7 +35,7 @@ class Checks:
         def add(*values: Any, **settings: Any) -> "Checks":
             names = list(kinds[name].settings)
             if values and isinstance(values[0], list | tuple) and "columns" in names:
-                names = ["columns"]
+                names = ["columns", *(each for each in names if each not in ("column", "columns"))]
             if len(values) > len(names):
                 raise DqError(f"`{name}` takes at most {len(names)} settings without their names.")
             return self.add(name, **dict(zip(names, values, strict=False)), **settings)
@@ -52,7 +53,7 @@ class Checks:
         return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
 
     def save(self, path: str | Path) -> None:
-        Path(path).write_text(self.to_yaml(), encoding="utf-8")
+        write_text(Path(path).expanduser(), self.to_yaml())
 
     def __repr__(self) -> str:
         return f"Checks(**{self.to_dict()!r})"

@@ -11,6 +11,7 @@ from dq_lib.checks import built_in_kinds
 from dq_lib.checks.context import Context
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.environment import remember_url_secrets
+from dq_lib.config.inline import Checks
 from dq_lib.config.kinds import find_kinds
 from dq_lib.config.queries import find_views, number_repeated_ids, queries_folder, read_file
 from dq_lib.config.settings import read_project
@@ -19,7 +20,7 @@ from dq_lib.engines.files.options import settings_for
 from dq_lib.engines.folder import table_name
 from dq_lib.engines.sources import Sources
 from dq_lib.model.check import Check, Dataset
-from dq_lib.model.errors import Origin
+from dq_lib.model.errors import DqError, Origin
 
 
 @runtime_checkable
@@ -41,6 +42,8 @@ def open_adhoc(
     read: Mapping[str, Any] | None = None,
 ) -> Iterator[tuple[list[Check], Context]]:
     """Every check reads `data`, whatever source its file names. A project's file has its views and its `read`."""
+    if isinstance(data, Checks) or (isinstance(data, str | Path) and str(data).endswith((".yml", ".yaml", ".sql"))):
+        raise DqError("The data comes first, and then the checks. Swap the two.")
     if isinstance(data, str):
         remember_url_secrets(data)
     kinds, default, views, root = built_in_kinds(), _default_name(data), {}, Path()

@@ -18,11 +18,17 @@ from dq_lib.sql.user_sql import read_sql
 _WORD = re.compile(r"""'(?:[^']|'')*'|"([^"]+)"|`([^`]+)`|(\w+)""")
 
 
-def catalog(project: Workspace, *names: str, as_of: AsOf = None) -> Run:
+def catalog(project: Workspace, *names: str, json_schema: bool = False, as_of: AsOf = None) -> Run:
     """All tables and views, or those named, in `summary["datasets"]`.
 
     A check covers the columns that it names or that its SQL mentions. A SQL rule covers the tables that it reads.
+    With `json_schema`, `summary["json_schema"]` is instead the JSON Schema of checks files, with the project's kinds.
     """
+    if json_schema:
+        from dq_lib.config import reference
+
+        summary = {"json_schema": reference.json_schema(project.kinds())}
+        return Run(new_run_id(), parse_as_of(as_of), summary=summary, command="catalog")
     now, datasets, errors = parse_as_of(as_of), [], []
     every = project.checks()
     checks = [check for check in every if not (check.error or check.disabled or check.log)]
@@ -52,8 +58,8 @@ def catalog(project: Workspace, *names: str, as_of: AsOf = None) -> Run:
             if not wanted or found[key].name in wanted:
                 datasets.append(_entry(key[0], found[key], covering.get(key, []), context))
     warnings = tuple(check.error for check in every if check.error)
-    summary = {"sources": list(project.settings.sources), "datasets": datasets}
-    return Run(new_run_id(), now, summary=summary, command="catalog", errors=tuple(errors), warnings=warnings)
+    listed = {"sources": list(project.settings.sources), "datasets": datasets}
+    return Run(new_run_id(), now, summary=listed, command="catalog", errors=tuple(errors), warnings=warnings)
 
 
 def _key(check: Check, table: str, context: Context) -> tuple[str, str] | None:

@@ -1,17 +1,23 @@
 """Workbooks, JSON Lines, S3 and Google Sheets."""
 
 import json
+import os
 import threading
 from datetime import date, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import dq_lib
 from tests.files.reading import saved, table
 from tests.support import shared
+
+WORKBOOKS = Path(__file__).parent / "workbooks"
 
 
 def test_public_workbooks():
@@ -47,6 +53,39 @@ def test_a_workbooks_cells(tmp_path):
     book.create_sheet("Notes", 0).append(["Read me"])
     book.save(path)
     with pytest.raises(dq_lib.DqError, match="'Notes' looks like notes"):
+        table(path)
+
+
+@pytest.mark.parametrize("name", ["week.xls", "week.ods"])
+def test_workbooks_that_libreoffice_wrote(name):
+    assert table(WORKBOOKS / name, {"paid": "bool"}) == {
+        "day": [date(2025, 3, 17), date(2025, 3, 2)],
+        "team": ["Süd", "Nord"],
+        "hours": [7.5, 1204.25],
+        "badge": ["007", "012"],
+        "paid": [True, False],
+        "start": [datetime(2025, 3, 17, 8, 30), datetime(2025, 3, 2, 22, 15)],
+        "rate": ["#DIV/0!", "2408.5"],
+    }
+
+
+@settings(max_examples=int(os.environ.get("DQ_FUZZ", 20)))
+@given(st.sampled_from(["week.xls", "week.ods", "week.xlsx"]), st.dictionaries(st.floats(0, 0.999), st.integers(0, 255), min_size=1, max_size=3))  # fmt: skip
+def test_a_damaged_workbook_gives_a_table_or_a_message(tmp_path_factory, name, damage):
+    data = bytearray((WORKBOOKS / name).read_bytes())
+    for place, byte in damage.items():
+        data[int(place * len(data))] = byte
+    try:
+        assert table(saved(tmp_path_factory.mktemp("w"), bytes(data), name))
+    except dq_lib.DqError as error:
+        assert name in str(error)
+
+
+def test_a_cell_far_from_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(path := tmp_path / "t.xlsx")
+    with pytest.raises(dq_lib.DqError, match="100,000,000 cells"):
         table(path)
 
 

@@ -1,13 +1,14 @@
 from datetime import date, datetime
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import dq_lib
-from dq_lib.workflows.declare import declare
+from dq_lib.workflows.declare import catalog
 from tests.files.reading import saved, table
 
 
@@ -125,6 +126,23 @@ def test_a_bad_format_is_explained(box):
 
 def test_a_samples_declaration_passes_on_it(box):
     data = box.write("data/t.csv", "id;Day;a: b;zip;maybe\n1;17.03.2025;7,5;02134;01/02/2025\n")
-    text = declare(data)
+    text = catalog(data).summary["declaration"]
     assert "  id: int\n  Day: {type: date, format: day-first}\n" in text and "could be day-first" in text
     assert [each.status for each in dq_lib.check(data, box.write("checks.yml", text))] == ["pass"] * 5
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(pd.Series(["a", missing], dtype=object) for missing in (np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"), Decimal("NaN"))),
+        pd.Series([1 + 2j, complex("nan")]),
+        pd.Series(pd.PeriodIndex(["2025-01", None], freq="M")),
+        pd.Series(pd.cut([1, 9], [0, 2])),
+        pd.Series(pd.arrays.SparseArray([1, np.nan])),
+    ],
+)  # fmt: skip
+def test_what_pandas_calls_missing_is_missing(column):
+    frame = column.to_frame("v")
+    assert dq_lib.check(frame, [{"kind": "not_null", "column": "v"}])[0].failed == 1
+    assert dq_lib.profile(frame).table.columns[0].distinct == 1
+    assert frame["v"].dtype == column.dtype and frame["v"][1] is not None

@@ -168,7 +168,7 @@ def test_no_file_of_the_users_is_replaced(box):
             dq_lib.profile(data, **options)
     assert (mine.read_text(), data.read_text()) == ("mine", "a\n1\n2\n")
     dq_lib.profile(data, html=mine, force=True)
-    assert dq_lib.profile(data, html=mine).summary["files"] == {"html": str(mine)}
+    assert dq_lib.profile(data, html=mine).summary["files"] == [str(mine)]
 
 
 def test_the_command_reads_a_projects_view(box):

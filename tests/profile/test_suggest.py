@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import dq_lib
 from dq_lib.config.document import parse_yaml
+from dq_lib.config.writing import comment, scalar
 from dq_lib.workflows.profile import _opened
 from dq_lib.workflows.profile.bounds import limits
-from dq_lib.workflows.profile.checks_text import comment, scalar
 from dq_lib.workflows.profile.deep import draw
 from tests.profile.tables import MAKES, make, with_typos
 from tests.support import shared

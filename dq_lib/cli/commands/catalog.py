@@ -2,15 +2,16 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 import dq_lib
-from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option
+from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option, read_option
 from dq_lib.cli.output import finish, say, table_lines
-from dq_lib.model.clock import parse_as_of
+from dq_lib.engines.files.place import suffix_of
 from dq_lib.model.display import plural
-from dq_lib.model.run import Run, new_run_id
+from dq_lib.model.run import Run
 
 _SHOWN = 4  # ids on one line
 
@@ -18,30 +19,35 @@ _SHOWN = 4  # ids on one line
 @click.command()
 @click.argument("names", nargs=-1, metavar="[DATASET... | FILE]")
 @click.option("--json-schema", is_flag=True, help="Print the JSON Schema of checks files, with the project's kinds.")
+@read_option
 @project_option
 @demo_option
 @as_of_option
 @json_option
 def command(
-    names: tuple[str, ...], json_schema: bool, folder: Path | None, demo: bool, as_of: str | None, as_json: bool
+    names: tuple[str, ...],
+    json_schema: bool,
+    read: dict[str, Any],
+    folder: Path | None,
+    demo: bool,
+    as_of: str | None,
+    as_json: bool,
 ) -> None:
     """List datasets and columns, with the checks that cover each.
 
     With a FILE, print its `columns:` declaration, for editing.
     """
     if json_schema:
-        from dq_lib.config import reference
+        run = dq_lib.Project(folder, demo).catalog(json_schema=True, as_of=as_of)
+        finish(run, as_json, lambda run: click.echo(json.dumps(run.summary["json_schema"])))
+    elif len(names) == 1 and ("/" in names[0] or suffix_of(names[0]) or Path(names[0]).is_file()):
+        from dq_lib.workflows.declare import catalog
 
-        click.echo(json.dumps(reference.json_schema(dq_lib.Project(folder, demo).kinds())))
-    elif len(names) == 1 and ("/" in names[0] or Path(names[0]).is_file()):
-        from dq_lib.workflows.declare import declare
-
-        run = Run(new_run_id(), parse_as_of(as_of), summary={"declaration": declare(names[0])}, command="catalog")
-        finish(run, as_json, lambda run: say(run.summary["declaration"].rstrip()))
+        finish(catalog(names[0], read=read, as_of=as_of), as_json, lambda run: say(run.summary["declaration"].rstrip()))
+    elif read:
+        raise click.UsageError("--read goes with a FILE. For a project's tables, set `read:` in dq.yml.")
     else:
-        from dq_lib.workflows.catalog import catalog
-
-        finish(catalog(dq_lib.Project(folder, demo), *names, as_of=as_of), as_json, _print_datasets)
+        finish(dq_lib.Project(folder, demo).catalog(*names, as_of=as_of), as_json, _print_datasets)
 
 
 def _print_datasets(run: Run) -> None:

@@ -3,17 +3,19 @@
 import re
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import dq_lib
-from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option
+from dq_lib.cli.options import as_of_option, demo_option, json_option, project_option, read_option
 from dq_lib.cli.output import finish, progress_line, say, table_lines
 from dq_lib.model.display import number, plural
-from dq_lib.model.profile import ColumnProfile, TableProfile
-from dq_lib.model.run import Run
+from dq_lib.model.profile import ColumnProfile
 from dq_lib.report.profile_html import findings, headline, share, shown
+
+if TYPE_CHECKING:
+    from dq_lib.workflows.profile import Profile
 
 _HEADER = ("Column", "Type", "Missing", "Distinct", "Min", "Median", "Max", "Most frequent")
 
@@ -27,6 +29,7 @@ _HEADER = ("Column", "Type", "Missing", "Distinct", "Min", "Median", "Max", "Mos
 @click.option("--sample", type=int, default=5000, show_default=True, metavar="ROWS", help="Rows in the full report.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides the sampled and the held-out rows.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
+@read_option
 @project_option
 @demo_option
 @as_of_option
@@ -43,7 +46,7 @@ def command(data: str, deep: bool, folder: Path | None, demo: bool, as_json: boo
     project = dq_lib.Project(folder, demo) if demo else folder
     with progress_line() as progress:
         found = profile(data, deep=full, project=project, progress=progress, **options)
-    finish(found, as_json, lambda run: _show(run, found.table, data))
+    finish(found, as_json, lambda _: _show(found, data))
 
 
 def _row(column: ColumnProfile, rows: int) -> tuple[str, ...]:
@@ -53,7 +56,8 @@ def _row(column: ColumnProfile, rows: int) -> tuple[str, ...]:
     return (column.name, column.type, share(column.missing, rows), number(column.distinct), *ends, "".join(top))
 
 
-def _show(run: Run, table: TableProfile, data: str) -> None:
+def _show(run: "Profile", data: str) -> None:
+    table = run.table
     say(headline(table) + "\n", "cyan")
     lines = table_lines(_HEADER, [_row(each, table.rows) for each in table.columns], right=_HEADER[2:-1])
     say("\n".join([*lines, "", *findings(table), *table.notes]))
@@ -61,8 +65,8 @@ def _show(run: Run, table: TableProfile, data: str) -> None:
     for each in suggestions.get("exceptions", ()):
         say(f"Nearly holds: {each}", "yellow")
     holds = {"html": "the profile", "deep": "the full report of a sample"}
-    for part, path in run.summary["files"].items():
+    for part, path in run.written.items():
         say(f"Wrote {holds.get(part) or plural(suggestions['checks'], 'suggested check')} to {path}.", "green")
-    if (checks := run.summary["files"].get("suggest")) and "://" not in data and Path(data).is_file():
+    if (checks := run.written.get("suggest")) and "://" not in data and Path(data).is_file():
         say(f"Try them with: {shlex.join(['dq', 'check', data, checks])}")
         say(f"For `dq run`, a source in dq.yml must be the file's folder, {Path(data).absolute().parent}.")

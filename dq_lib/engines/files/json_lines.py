@@ -106,6 +106,8 @@ def _records(numbers: Sequence[int], lines: Sequence[str], label: str) -> list[d
 
 
 def _record(line: str, place: str) -> dict[str, Any]:
+    if line.lstrip().startswith("["):
+        raise SourceError(f"{place} starts a JSON array. Write one JSON object on each line, as `jq -c '.[]'` does.")
     try:
         if isinstance(record := _DECODER.decode(line), dict):
             return record

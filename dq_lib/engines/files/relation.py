@@ -42,6 +42,7 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
     formats = {name: typed.format for name, typed in zip(grid.names, types, strict=True) if typed.format}
     left_out = [f"{plural(grid.footer, 'row')} at the end left out"] if grid.footer else []
     how = [*grid.how, *left_out, *(phrase for form, phrase in _PHRASES.items() if form in formats.values())]
+    how += ["a total kept as a row"] if total else []
     found = {
         "read": f"Read {notes['file']}: {', '.join(how)}.",
         "sheet": grid.sheet,

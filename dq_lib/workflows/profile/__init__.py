@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dq_lib.checks.context import Context
 from dq_lib.checks.table import Table
+from dq_lib.config.document import write_text
 from dq_lib.config.queries import find_views
 from dq_lib.engines.files.options import check_read, settings_for
 from dq_lib.engines.sources import Sources
@@ -42,6 +43,7 @@ class Profile(Run):
     table: TableProfile
     suggestions: Suggestions | None = None
     deep: DeepReport | None = None
+    written: Mapping[str, str] = field(default_factory=dict)  # the file of each part: html, suggest or deep
 
     def to_html(self) -> str:
         return profile_html.page(self.table, self.as_of)
@@ -98,8 +100,8 @@ def profile(
         "suggest": suggestions and suggestions.text,
         "deep": full and full.html,
     }
-    files = {part: str(path) for part, path in targets.items() if (text := texts[part]) and _write(path, text)}
-    summary = asdict(measured) | {"files": files}
+    files = {part: str(path) for part, path in targets.items() if (text := texts[part]) and write_text(path, text)}
+    summary = asdict(measured) | {"files": list(files.values())}
     if suggestions:
         summary["suggestions"] = {name: each for name, each in asdict(suggestions).items() if name != "text"}
     empty = f"'{measured.dataset}' has no rows, so no checks can be learned from it. Load it first."
@@ -113,6 +115,7 @@ def profile(
         table=measured,
         suggestions=suggestions,
         deep=full,
+        written=files,
     )
 
 
@@ -136,9 +139,9 @@ def full_report(
     return deep_report(samples)
 
 
-def project_profile(project: Workspace, table: str, **options: Any) -> Profile:
+def project_profile(project: Workspace, data: str, **options: Any) -> Profile:
     """Profiles `TABLE` or `SOURCE.TABLE`, a table or view of the project's own sources. Options as for `profile`."""
-    return profile(table, project=project, **options)
+    return profile(data, project=project, **options)
 
 
 def table_names(project: Workspace, source: str) -> list[str]:
@@ -157,7 +160,7 @@ def first_table(project: Workspace) -> str:
 
 @contextmanager
 def _opened(
-    data: Any, side: str, project: str | Path | Workspace | None, now: datetime, read: Mapping[str, Any] | None
+    data: Any, side: str, project: str | Path | Workspace | None, now: datetime, read: Mapping[str, Any] | None = None
 ) -> Iterator[Table]:
     read = check_read(read or {})
     if isinstance(project, Workspace):
@@ -186,11 +189,3 @@ def _refuse_losses(targets: dict[str, Path], inputs: tuple[Any, ...], force: boo
         held = path.read_bytes() if path.is_file() and not force else b""
         if held and (part == "suggest" or profile_html.MARK.encode() not in held):
             raise DqError(f"{path} exists already. Name another file for --{part}, or replace it with --force.")
-
-
-def _write(path: Path, text: str) -> int:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path.write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise DqError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -11,6 +11,7 @@ from typing import Any, cast
 from dq_lib.checks.table import Table
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.document import parse_yaml
+from dq_lib.config.writing import WIDTH, comment, declaration, quoted, scalar
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.model.display import plural
 from dq_lib.model.errors import Origin, QueryError
@@ -21,8 +22,7 @@ from dq_lib.plan.rows import complete, select_rows
 from dq_lib.runner.execute import execute
 from dq_lib.runner.prepare import prepare_all
 from dq_lib.workflows.profile import table_rules
-from dq_lib.workflows.profile.checks_text import check_lines, comment, declarations, quoted, scalar
-from dq_lib.workflows.profile.rules import Rule, column_rules, completeness, uniqueness
+from dq_lib.workflows.profile.rules import Rule, column_rules, completeness, is_id, uniqueness
 from dq_lib.workflows.profile.subject import LOT, PLACE, fetch, narrowed, parts, scope_of, value_of, with_lots
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 1_000_000
@@ -116,7 +116,10 @@ def _learned(profile: TableProfile, sample: Sample, table: Table, whole: bool) -
         values = sample[column.name]
         counts = Counter({each.value: each.count for each in column.top} if whole and column.listed else values)
         with suppress(ArithmeticError):  # numbers too vast to bound
-            yield from column_rules(column, values, counts, table.statement.context.as_of.date())
+            rules = column_rules(column, values, counts, table.statement.context.as_of.date())
+            # Dates or numbers that one odd cell keeps as text are no closed set.
+            untyped = column.type == "text" and table.columns[column.name].doubt
+            yield from (rule for rule in rules if not (untyped and rule.kind == "in_set"))
 
 
 def _run(rules: Sequence[Rule], table: Table) -> list[tuple[Rule, Job]]:
@@ -186,6 +189,13 @@ def _examples(rule: Rule, job: Job) -> str:
     return f": {', '.join(shown)}{' and more' * (len(found) > _SHOWN)}."
 
 
+def check_lines(rule: Rule) -> list[str]:
+    settings = {"kind": rule.kind, **({} if rule.column is None else {"column": rule.column}), **rule.settings}
+    if len(line := f"  - {scalar(settings)}") <= WIDTH:
+        return [line]
+    return [f"  {' ' if at else '-'} {name}: {scalar(each)}" for at, (name, each) in enumerate(settings.items())]
+
+
 def _text(
     table: Table, profile: TableProfile, source: str | None, rules: Sequence[Rule], dropped: Sequence[str]
 ) -> str:
@@ -195,11 +205,17 @@ def _text(
         "is: edit them to say how it should be. One with `warn_unless` warns of exceptions, and fails when they grow."
     )
     lines += [f"dataset: {scalar(table.dataset.name)}", *([f"source: {scalar(source)}"] if source else [])]
-    keys = [each for each in rules if each.kind == "unique" and "expect" not in each.settings]
+    lines += [f"read: {scalar(table.dataset.read)}"] if table.dataset.read else []
+    unique = sorted((each for each in rules if each.kind == "unique"), key=lambda each: "expect" in each.settings)
+    keys = [each for each in unique if "expect" not in each.settings or is_id(each.column or "")]
     if key := next((k for each in keys if (k := each.settings.get("columns") or [each.column])), None):
         lines.append(f"key: {scalar(key if len(key) > 1 else key[0])}")
-    if isinstance(table.statement.engine, DuckDB) and (declared := list(declarations(table))):
+    # With its type declared, a cell that is no number fails one check, and does not turn its column into text.
+    typed = [each for each in table.columns.values() if each.family not in ("text", "null", "other") and not each.doubt]
+    if isinstance(table.statement.engine, DuckDB) and (declared := [declaration(each, table.stored) for each in typed]):
         lines += ["columns:  # each adds a check that its cells are of this type", *declared]
+    for doubt in dict.fromkeys(each.doubt for each in table.columns.values() if each.doubt):
+        lines += comment(doubt)
     lines.append("checks:")
     places = {each.name: at for at, each in enumerate(profile.columns)}
     last: Any = ()

@@ -14,6 +14,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.profile import ColumnProfile, TableProfile
 from dq_lib.model.table import TEMPORAL
 from dq_lib.workflows.profile.rules import Rule
+from dq_lib.workflows.profile.shapes import NEARLY
 
 _LIVE_DAYS = 3  # a table whose newest row is older, by more than its usual pause, is taken for an extract
 
@@ -21,6 +22,8 @@ _LIVE_DAYS = 3  # a table whose newest row is older, by more than its usual paus
 def compound_key(profile: TableProfile) -> Iterator[Rule]:
     distinct = {each.name: each.distinct or 0 for each in profile.columns}
     for key in profile.candidate_keys:
+        if any(distinct[name] >= NEARLY * profile.rows for name in key):
+            continue  # that column is the key, and the other only happens to tell its repeats apart
         if len(key) > 1 and profile.rows**2 / 2 / math.prod(distinct[name] for name in key) > 20:
             yield Rule("unique", None, "Together these tell rows apart.", {"columns": list(key)})
 
