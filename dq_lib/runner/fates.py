@@ -7,8 +7,9 @@ from pathlib import Path
 
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.plan.job import Job
+from dq_lib.plan.keep import as_stored
 from dq_lib.plan.rows import complete, select_rows
-from dq_lib.runner.records import as_stored, key_text
+from dq_lib.runner.records import key_text
 
 _KEYS_PER_QUERY = 5_000
 _KEYS_PER_LIST = 1_000  # Oracle's limit

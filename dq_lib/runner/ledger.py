@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_lib.analytics.ledger import states
+from dq_lib.analytics.ledger.chain import MOVED
 from dq_lib.analytics.ledger.states import CLOSED, OPEN, Tally, one_of
 from dq_lib.analytics.ledger.waivers import Waiver, in_force, stage_waivers
 from dq_lib.engines.duckdb import DuckDB
@@ -64,15 +65,15 @@ def advance(
 def _step(job: Job, memory: Memory) -> _Step:
     assert job.measurement
     check, fingerprint, day = job.scope.check, job.scope.fingerprint(), job.scope.context.as_of.date()
-    position = memory.position(check.id)
+    position = memory.chain.position(check.id)
     backfill = bool(position.latest_day and day < position.latest_day)
     before, newest = (
         each if each and each.fingerprint == fingerprint and not backfill else None
         for each in (position.before, position.newest)
     )
-    waivers = in_force(memory.waivers(check.id), fingerprint, day) if job.measurement.numbers.failed else {}
+    waivers = in_force(memory.waivers.get(check.id, ()) if job.measurement.numbers.failed else (), fingerprint, day)
     if backfill and waivers:
-        then = memory.ledger_on(check.id, day)
+        then = memory.store.newest(check.id, day, MOVED)
         before = then if then and then.fingerprint == fingerprint else None
     return _Step(job, job.measurement, before, None if newest is before else newest, backfill, waivers)
 
@@ -108,22 +109,16 @@ def _move(
     waivers = stage_waivers(local, [step.waivers for step in steps], identity)
     now_cut = checks(step for step in steps if step.measurement.records_cut)
     was_cut = checks(step for step in steps if step.before and step.before.records_cut)
-    replaced = _rows(memory, [step.replaced for step in steps], identity)
-    seen = f"select distinct check_id, ident, true as seen from {replaced} where state in {OPEN}"
-    ledger = (
-        f"({states.compared(now, was, waivers, f'({now_cut})', was_cut)}) left join ({seen}) using (check_id, ident)"
-    )
-    counted = states.tallies(
-        local,
-        ledger,
-        unseen="count(*) filter (state = 'new' and seen is null)",
-        unseen_impact="coalesce(fsum(impact) filter (state = 'new' and seen is null), 0)",
-        waived_rows="coalesce(sum(copies) filter (waived), 0)",
-    )
+    ledger, seen = f"({states.compared(now, was, waivers, f'({now_cut})', was_cut)})", "false"
+    if any(step.replaced for step in steps):
+        replaced = _rows(memory, [step.replaced for step in steps], identity)
+        told = f"select distinct check_id, ident, 1 as seen from {replaced} where state in {OPEN}"
+        ledger, seen = f"{ledger} left join ({told}) using (check_id, ident)", "seen is not null"
+    counted = states.tallies(local, ledger, seen)
     kept = f"(from {fails} union all by name from {others})"
     sizes = "count(*), count(*) filter (state = 'failing'), count(*) filter (ident is null)"
     for check_id, carried, listed, keyless in local.fetch(f"select check_id, {sizes} from {kept} group by check_id"):
-        counted.setdefault(check_id, {}).update(carried=carried, listed=listed, keyless=keyless)
+        counted[check_id].update(carried=carried, listed=listed, keyless=keyless)
     stored = f"""
         select {DUCKDB.string(run_id)} as run_id, check_id, state, record_key, impact, shown,
             case when {moving} then first_seen end as first_seen, closed_at
@@ -141,7 +136,7 @@ def _rows(memory: Memory, results: Iterable[Result | None], identity: str) -> st
         f"from {read_parquet([memory.records(run_id)])} where {one_of('check_id', ids)}"
         for run_id, ids in by_run.items()
     ]
-    return f"(select *, {identity} as ident from ({' union all by name '.join([_NO_ROWS, *selects])}))"
+    return f"(select *, {identity} as ident from ({' union all '.join(selects) or _NO_ROWS}))"
 
 
 def _fates(steps: Sequence[_Step], local: DuckDB, absent: str, identity: str, faults: dict[str, str]) -> str:

@@ -1,7 +1,6 @@
 """What a stored run keeps of a dataset, beyond its numbers: failing records, their ledger, and their causes."""
 
 import shutil
-import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +22,6 @@ from dq_lib.store import RunWriter
 EXPLAINED_PER_DATASET = 3  # each costs passes over the dataset; `dq explain` works out the others when asked
 
 _memories = weakref.WeakKeyDictionary[RunWriter, Memory]()
-_lock = threading.Lock()
 
 
 def remember(jobs: Sequence[Job], writer: RunWriter) -> None:
@@ -70,11 +68,9 @@ def _keyed(jobs: Sequence[Job]) -> list[Job]:
 
 
 def _memory(writer: RunWriter, job: Job) -> Memory:
-    with _lock:
-        if writer not in _memories:
-            _memories[writer] = Memory(writer.store, job.scope.context.as_of)
-            weakref.finalize(writer, _memories[writer].close)
-        return _memories[writer]
+    if writer not in _memories:
+        _memories[writer] = Memory(writer.store, writer.local, job.scope.context.as_of)
+    return _memories[writer]
 
 
 def _add_details(job: Job, **details: Any) -> None:

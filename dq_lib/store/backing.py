@@ -38,6 +38,9 @@ class Backing(Protocol):
     def export(self, sql: str, runs: Sequence[str], target: Path, hidden: str | None = None) -> None:
         """As `query`, but to a local Parquet file."""
 
+    def copy_records(self, run: str, target: Path) -> None:
+        """As `export`, of all the records of a run that has some."""
+
     def remove(self, runs: Sequence[str]) -> None:
         """Deletes runs with their results and records. Readers lose them all at once."""
 

@@ -18,6 +18,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.run import new_run_id
 from dq_lib.sql.dialect import Dialect
 from dq_lib.store import repair
+from dq_lib.store.backing import damage
 from dq_lib.store.reader import PRUNED, Reader
 from dq_lib.store.rows import Row, to_parquet
 from dq_lib.store.schema import FORMAT, OF_RUNS, TABLES, with_tables
@@ -74,6 +75,16 @@ class FileBacking:
         reader = self._reader
         with self._lock:
             shutil.move(reader.steadily(lambda: reader.db.export(self._with_tables(sql, runs, hidden))[0]), target)
+
+    def copy_records(self, run: str, target: Path) -> None:
+        def copy() -> None:
+            for part in self._vault.parts("dq_records", run):
+                shutil.copyfile(self._vault.local(part), target)
+                return
+            raise damage(self.place, [f"dq_records/{run}.*"], "is missing")
+
+        with self._lock:
+            self._reader.steadily(copy)
 
     def remove(self, runs: Sequence[str]) -> None:
         with self._lock:

@@ -142,6 +142,9 @@ class WarehouseBacking:
             names = (local.dialect.quote(column.name.lower()) for column in local.describe(f"from {table}"))
             shutil.move(local.export(f"select {', '.join(f'{n} as {n}' for n in names)} from {table}")[0], target)
 
+    def copy_records(self, run: str, target: Path) -> None:
+        self.export(f"select * from dq_records where run_id = {self.dialect.literal(run)}", [run], target)
+
     def remove(self, runs: Sequence[str]) -> None:
         listed = ", ".join(map(self.dialect.literal, runs))
         with self._trying("delete from") as writer:

@@ -1,7 +1,6 @@
 """Adds a run to the history. Its own row goes last, and makes it visible."""
 
 import shutil
-import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -19,19 +18,17 @@ if TYPE_CHECKING:
 
 
 class RunWriter:
-    """Collects a run in scratch space. Nothing reaches the store before `commit`."""
+    """Collects a run in scratch space. Nothing reaches the store before `commit`. For one thread at a time."""
 
     def __init__(self, store: "Store", run_id: str) -> None:
         self.store, self.run_id = store, run_id
-        self._local = DuckDB()
+        self.local = DuckDB()
         self._records: list[Path] = []
-        self._lock = threading.Lock()
 
     def add_records(self, parquet: Path) -> None:
         """Takes over a file in the layout of dq_records."""
-        with self._lock:
-            target = self._local.scratch / f"records_{len(self._records)}.parquet"
-            self._records.append(Path(shutil.move(parquet, target)))
+        target = self.local.scratch / f"records_{len(self._records)}.parquet"
+        self._records.append(Path(shutil.move(parquet, target)))
 
     def commit(self, run: Run) -> Run:
         """Returns the run as stored, with its back-fills marked."""
@@ -40,7 +37,7 @@ class RunWriter:
         except Damaged as error:
             latest, run = {}, _warned(run, str(error))
         results = tuple(replace(each, backfill=each.day < latest.get(each.id, each.day)) for each in run.results)
-        run, local, records = replace(run, results=results), self._local, 0
+        run, local, records = replace(run, results=results), self.local, 0
         tables = {}
         if self._records:
             # A file may lack the ledger's columns.
@@ -66,7 +63,7 @@ class RunWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._local.close()
+        self.local.close()
 
 
 def _warned(run: Run, warning: str) -> Run:

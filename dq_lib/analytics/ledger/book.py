@@ -198,14 +198,14 @@ def read_ledger(
         active = in_force(read_waivers(store, check_id).get(check_id, ()), result.fingerprint, result.day)
         waivers = stage_waivers(local, [active], _identity(result))
         cuts = (str(result.records_cut), str(bool(before and before.records_cut)))
-        ledger = local.stage(states.compared(f"({current})", f"({states.per_record(was)})", waivers, *cuts))
+        # Not staged, so that counting leaves the records' text alone.
+        ledger = f"({states.compared(f'({current})', f'({states.per_record(was)})', waivers, *cuts)})"
         [(keyless, days)] = local.fetch(
             "select count(*) filter (ident is null), "
             f"median(epoch(closed_at - first_seen) / 86400) filter (state in {states.CLOSED}) from {now}"
         )
-        counted = states.tallies(local, ledger).get(check_id)
-        tally = Tally.of(counted) if counted else Tally()
-        records = tuple(_entries(local, ledger, now, result, only, limit))
+        tally = Tally.of(states.tallies(local, ledger)[check_id])
+        records = () if limit == 0 else tuple(_entries(local, ledger, now, result, only, limit))
     if result.records_cut:
         notes += (
             f"Only {result.records_kept:,} of {result.failed:,} failing records were kept, so none can be called "
@@ -258,7 +258,7 @@ def _before(store: Store, result: Result, since: date | timedelta | None) -> Res
 
 
 def _identity(result: Result) -> str:
-    return states.identity(str(len(result.key) > 1))
+    return states.identity("true" if len(result.key) > 1 else "false")
 
 
 def _stage(local: DuckDB, store: Store, result: Result, runs: Sequence[str], where: str = "1 = 1") -> str:

@@ -1,5 +1,6 @@
 """What each record is, against an earlier run. Runs and readers share this SQL, which a local DuckDB runs."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import timedelta
@@ -49,7 +50,9 @@ def identity(composite: str) -> str:
     parts = "cast(to_json(json_extract_string(record_key, '$[*]')) as varchar)"
     whole = "not regexp_full_match(record_key, '\\[null(,null)*\\]')"
     text = f"case when {composite} then case when {whole} then {parts} end else record_key end"
-    return f"regexp_replace({text}, '(\\d-\\d\\d) 00:00:00(\"|$)', '\\1\\2', 'g')"
+    text = "record_key" if composite == "false" else text
+    dated = f"regexp_replace({text}, '(\\d-\\d\\d) 00:00:00(\"|$)', '\\1\\2', 'g')"
+    return f"if({composite} or contains(record_key, ' 00:00:00'), {dated}, record_key)"
 
 
 def per_record(rows: str) -> str:
@@ -60,8 +63,9 @@ def per_record(rows: str) -> str:
         from {rows} where ident is not null group by check_id, ident"""
 
 
-def compared(now: str, was: str, waivers: str, now_cut: str, was_cut: str) -> str:
+def compared(now: str, was: str, waivers: str | None, now_cut: str, was_cut: str) -> str:
     """The ledger of `now` against `was`, both `per_record`. The last two are predicates on `check_id`."""
+    waived = "coalesce(n.state = 'failing' and n.first_seen <= v.granted, false) as waived, v.waiver"
     return f"""
         select check_id, ident, coalesce(n.record_key, w.record_key) as record_key,
             case
@@ -74,22 +78,27 @@ def compared(now: str, was: str, waivers: str, now_cut: str, was_cut: str) -> st
             case when n.ident is null then w.impact else n.impact end as impact,
             coalesce(n.shown, w.shown) as shown, coalesce(n.first_seen, w.first_seen) as first_seen, n.closed_at,
             coalesce(n.copies, 1) as copies,
-            coalesce(n.state = 'failing' and n.first_seen <= v.granted, false) as waived, v.waiver
+            {waived if waivers else "false as waived, null as waiver"}
         from {now} n
         full join (from {was} where state in {OPEN}) w using (check_id, ident)
-        left join {waivers} v using (check_id, ident)
+        {f"left join {waivers} v using (check_id, ident)" if waivers else ""}
         where n.state in {OPEN} or w.ident is not null"""
 
 
-def tallies(local: DuckDB, ledger: str, **more: str) -> dict[str, dict[str, Any]]:
-    """The fields of a `Tally`, and `more` aggregates, for each check of a `compared` ledger."""
-    tests = {state: f"state = '{state}'" for state in ("new", "open", "fixed")} | {"waived": "waived"}
-    outputs = {
-        **{name: f"count(*) filter ({test})" for name, test in tests.items()},
-        **{f"{name}_impact": f"coalesce(fsum(impact) filter ({test}), 0)" for name, test in tests.items()},
-        "unknown": "count(*) filter (state = 'unknown')",
-        "reopened": "count(*) filter (state = 'new' and closed_at is not null)",
-        **more,
-    }
-    rows = local.fetch(f"select check_id, {', '.join(outputs.values())} from {ledger} group by check_id")
-    return {check_id: dict(zip(outputs, values, strict=True)) for check_id, *values in rows}
+def tallies(local: DuckDB, ledger: str, seen: str = "false") -> dict[str, dict[str, Any]]:
+    """For each check of a `compared` ledger, the fields of a `Tally`, its `waived_rows`, and `unseen`: the new records
+    for which the predicate `seen` does not hold.
+    """
+    groups = local.fetch(
+        f"select check_id, state, waived, closed_at is not null, {seen}, count(*), sum(copies), fsum(impact) "
+        f"from {ledger} group by all order by all"
+    )
+    found: dict[str, dict[str, Any]] = defaultdict(lambda: defaultdict(int))
+    for check_id, state, waived, was_fixed, was_seen, records, rows, impact in groups:
+        counts, new = found[check_id], state == "new"
+        among = {state: True, "waived": waived, "reopened": new and was_fixed, "unseen": new and not was_seen}
+        for name in filter(among.get, among):
+            counts[name] += records
+            counts[f"{name}_impact"] += impact or 0.0
+        counts["waived_rows"] += rows * waived
+    return found

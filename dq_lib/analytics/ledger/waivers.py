@@ -66,10 +66,10 @@ def in_force(waivers: Iterable[Waiver], fingerprint: str, day: date) -> dict[str
     return {key: waiver for key, waiver in last.items() if waiver.expires and day <= waiver.expires}
 
 
-def stage_waivers(local: DuckDB, active: Sequence[Mapping[str, Waiver]], identity: str) -> str:
-    """The waivers as a table for `compared`."""
+def stage_waivers(local: DuckDB, active: Sequence[Mapping[str, Waiver]], identity: str) -> str | None:
+    """The waivers, if there are any, as a table for `compared`."""
     if not any(active):
-        return "(select '' as check_id, '' as ident, null::timestamp as granted, '' as waiver limit 0)"
+        return None
     path = local.scratch / f"{local.temporary_name()}.json"
     with path.open("w", encoding="ascii") as file:
         for key, waiver in (pair for each in active for pair in each.items()):
