@@ -78,10 +78,11 @@ def _note(result: Result, settings: Settings | None, header: Sequence[str]) -> s
         notes.insert(0, f"Expected {condition}, found {result.measured(condition).partition(' = ')[2]}.")
     elif condition not in ("", "usual") and "Expected" not in header:
         notes.insert(0, f"Expected {condition}.")
-    if settings and result.failed and "ledger" in result.details:
+    if settings and result.failed and "ledger" in result.details:  # a story that is only the count adds nothing
         from dq_lib.analytics.story import story
 
-        notes.append(story(result, currency=_currency(result, settings)))
+        told = story(result, currency=_currency(result, settings))
+        notes.append(told if told.rstrip("s.") != f"{result.failed:,} of {result.processed:,} fail" else "")
     return " ".join(filter(None, notes))
 
 

@@ -1,8 +1,5 @@
 import json
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -10,6 +7,7 @@ from dq_lib import DqError
 from dq_lib.analytics.governance import attainments, standard_results
 from dq_lib.config.governance import read_governance
 from tests.browser import app_test, words
+from tests.governance.stand_in import gitlab_server
 from tests.support import ROOT, Sandbox
 
 PLAN = """
@@ -83,39 +81,8 @@ def test_the_draft_has_the_evidence_and_data_cannot_act(box):
 
 
 def test_gitlab_gets_one_issue_per_problem(box, monkeypatch):
-    issues = []
-
-    class Api(BaseHTTPRequestHandler):
-        def answer(self):
-            url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            assert url.path.startswith("/api/v4/projects/data%2Fquality/issues")
-            if self.headers["PRIVATE-TOKEN"] != "glpat-right":
-                status, reply = 401, {"message": "401 Unauthorized"}
-            elif self.command == "GET":
-                status, reply = (
-                    200,
-                    [each for each in issues if parse_qs(url.query)["search"][0] in each["description"]],
-                )
-            elif self.command == "POST":
-                sent = json.loads(body)
-                reply = sent | {"iid": len(issues) + 1, "state": "opened", "web_url": f"issue/{len(issues) + 1}"}
-                reply["labels"], status = sent["labels"].split(","), 201
-                issues.append(reply)
-            else:
-                status, reply = 200, issues[int(url.path.rpartition("/")[2]) - 1]
-                reply.update(json.loads(body))
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
-
-        do_GET = do_POST = do_PUT = answer
-
-    with HTTPServer(("127.0.0.1", 0), Api) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        section = (
-            f"gitlab:\n  url: http://127.0.0.1:{server.server_port}\n  project: data/quality\n  token: ${{TOKEN}}\n"
-        )
+    with gitlab_server() as (url, issues):
+        section = f"gitlab:\n  url: {url}\n  project: data/quality\n  token: ${{TOKEN}}\n"
         box.write("dq.yml", (box.root / "dq.yml").read_text() + section)
         monkeypatch.setenv("TOKEN", "glpat-right")
         actions = [box.project.triage(check, gitlab=True).summary["action"] for check in ("email", "amount", "email")]
@@ -124,7 +91,6 @@ def test_gitlab_gets_one_issue_per_problem(box, monkeypatch):
         monkeypatch.setenv("TOKEN", "glpat-wrong")
         with pytest.raises(DqError, match="401"):
             box.project.triage("email", gitlab=True)
-        server.shutdown()
     assert actions == ["opened", "opened", "updated", "reopened"]
     assert [(each["labels"], each["confidential"]) for each in issues] == [
         (["DQ: Waypoint::Source System Owner"], True)

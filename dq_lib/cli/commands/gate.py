@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import dq_lib
-from dq_lib.cli.options import as_of_option, demo_option, json_option, project_if_any, project_option
+from dq_lib.cli.options import as_of_option, demo_option, json_option, project_if_any, project_option, read_option
 from dq_lib.cli.output import finish, print_results, say, table_lines
 from dq_lib.model.batch import cell_rows, outcome, sample_rows
 from dq_lib.model.run import Run
@@ -20,6 +20,7 @@ from dq_lib.model.run import Run
 @click.option("--replace", is_flag=True, help="Overwrite a destination that exists.")
 @click.option("--quarantine", metavar="DEST", help="Load the good rows, and put the others here. May be a CSV file.")
 @click.option("--archive", metavar="DIR", help="Keep the input in this folder or s3:// prefix.")
+@read_option
 @project_option
 @demo_option
 @as_of_option

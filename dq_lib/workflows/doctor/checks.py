@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from dq_lib.config.demo import on_demo
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.display import plural
 from dq_lib.model.errors import DqError, suggest
+from dq_lib.model.run import Run, new_run_id
 from dq_lib.runner.execute import statements
 from dq_lib.runner.prepare import by_dataset, open_dataset, prepare_all
 from dq_lib.workflows.doctor import Examination, Finding
@@ -12,9 +14,9 @@ from dq_lib.workflows.doctor import Examination, Finding
 
 def findings(examination: Examination) -> Iterator[Finding]:
     project = examination.project
-    checks = project.checks(live=True)
+    run, checks = Run(new_run_id(), parse_as_of(None)), project.checks(live=True)
     errors = {check: check.error for check in checks if check.error}
-    with project.context(parse_as_of(None)) as context:
+    with project.context(run.as_of) as context:
         for dataset, group in by_dataset(checks).items():
             try:
                 jobs, failed = prepare_all(group, open_dataset(dataset, context))
@@ -27,6 +29,9 @@ def findings(examination: Examination) -> Iterator[Finding]:
                         job.scope.engine.describe(sql)
                 except DqError as error:
                     errors[job.scope.check] = job.scope.statement.blame(error).at(job.scope.check.origin)
+    if project.settings.demo:
+        run, checks = on_demo(project.root, run, checks, (), True, lambda check: check not in errors)
+        yield from (Finding("demo", note) for note in run.warnings)
     yield from (Finding(check.id, errors[check], "error") for check in checks if check in errors)
     declared = project.settings.scorecards
     for name in dict.fromkeys(check.scorecard for check in checks):
@@ -34,5 +39,7 @@ def findings(examination: Examination) -> Iterator[Finding]:
             yield Finding(f"scorecard {name}", f"It is not in dq.yml. {suggest(name, declared)}", "warn")
     if not checks:
         yield Finding("checks", "There are none yet. Add a SQL rule or a checks file to queries/.", "warn")
-    elif len(errors) < len(checks):
-        yield Finding("checks", f"{plural(len(checks) - len(errors), 'check')} can run.")
+    elif ready := [check for check in checks if check not in errors and not check.disabled]:
+        yield Finding("checks", f"{plural(len(ready), 'check')} can run.")
+    elif not errors:
+        yield Finding("checks", "All of them are disabled.", "warn")

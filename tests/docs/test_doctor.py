@@ -1,0 +1,30 @@
+import pytest
+
+from tests.docs import stages
+
+
+@pytest.mark.parametrize(
+    ("section", "typo"),
+    [
+        ("app: {viewer: [example.com]}", "viewer"),
+        ("gates: {hours: {checks: a.yml, quarantaine: a.csv}}", "quarantaine"),
+        ("gitlab: {url: a, project: b, token: c, label: d}", "label"),
+        ("metrics: {graphite: a, prefixe: b}", "prefixe"),
+        ("pages: {namespace: {chek: 7}}", "chek"),
+        ("reports: {output: a}", "output"),
+    ],
+)
+def test_a_typo_in_a_section_that_no_run_reads_is_found(box, section, typo):
+    box.write("dq.yml", f"sources: {{warehouse: data}}\n{section}\n")
+    (found,) = [each.message for each in box.project.doctor() if each.status == "error"]
+    assert found.startswith("dq.yml") and typo in found
+
+
+def test_the_demo_sets_own_checks_aside_unless_they_are_badly_written(reader):
+    stages.shipped(reader)
+    reader.write("queries/mine.sql", "select true as passed from my_table")
+    reader.sh("dq doctor --demo")
+    reader.text("the demo lacks their tables or columns: mine.")
+    reader.write("queries/typo.yml", "dataset: my_table\nchecks: [{kind: not_nul, column: a}]")
+    reader.sh("dq doctor --demo", status=2)
+    reader.text("not_nul")

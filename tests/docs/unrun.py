@@ -1,0 +1,77 @@
+"""The examples that are not run, each with its reason, and how they are validated instead."""
+
+import ast
+import importlib
+import shlex
+import subprocess
+import tomllib
+
+import click
+
+import dq_lib
+from dq_lib.cli import dq
+from dq_lib.config.settings import read_project
+from dq_lib.config.sharing import read_sharing
+from tests.support import ROOT
+
+UNRUN = {
+    "README.md": {
+        "make ": "It builds the environment that the tests run in.",
+        "pip install": "It changes the environment. .ci/packaging installs the wheel.",
+    },
+    "app.md": {"streamlit run": "It serves until it is stopped. tests/app opens the app in a browser."},
+    "architecture.md": {"─►": "A diagram."},
+    "benchmarks.md": {
+        "DQ_BENCH": "It only prepares the next two.",
+        "benchmark/setup": "It installs the peers.",
+        "benchmarks/": "It takes many minutes.",
+    },
+    "engines.md": {"snowflake://": "It needs Snowflake.", "dq_lib.check(session": "It needs a Snowpark session."},
+    "profiling.md": {"--deep": "Its library takes long to load. tests/profile/test_full_report.py runs it."},
+    "scheduling.md": {
+        "─►": "A diagram.",
+        "flock": "It needs a cron daemon. The script that it names is run.",
+        "docker ": "It needs a container engine.",
+    },
+    "sharing.md": {"[auth]": "It needs an OpenID provider. tests/sharing signs in to a local one."},
+    "store.md": {"snowflake://active": "It needs Snowflake.", "st.connection": "It needs Streamlit in Snowflake."},
+}
+
+
+def validate(example, folder):
+    text = example.text
+    match example.language:
+        case "sh":
+            _shell(text)
+        case "crontab":
+            for job in (line for line in text.splitlines() if "=" not in line.split()[0]):
+                _shell(job.split(maxsplit=5)[5])
+        case "python":
+            _python(text)
+        case "yaml":
+            (folder / "dq.yml").write_text(text, encoding="utf-8")
+            read_project(folder), read_sharing(folder)
+        case "toml":
+            assert tomllib.loads(text)
+        case other:
+            assert other == "text"
+
+
+def _shell(line):
+    subprocess.run(["sh", "-n", "-c", line], check=True)
+    words = shlex.split(line, comments=True)
+    if words[0] == "make":
+        assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text(encoding="utf-8")
+    elif words[0] == "dq" or words[:2] == ["docker", "run"]:
+        command, words = dq, words[words.index("dq") + 1 :]
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        command.make_parser(click.Context(command)).parse_args(words)
+
+
+def _python(code):
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.ImportFrom):
+            assert all(hasattr(importlib.import_module(node.module), each.name) for each in node.names)
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "dq_lib":
+            assert node.attr in dq_lib.__all__
