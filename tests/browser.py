@@ -1,5 +1,7 @@
 """Opens a project's app in tests: in process with AppTest, or served on loopback to a real Chromium."""
 
+import csv
+import io
 import os
 import re
 import shutil
@@ -8,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.support import need
 
@@ -118,3 +120,30 @@ def settle(page):
     assert not problems.count(), problems.first.inner_text()
     assert not getattr(page, "outside", None), f"The page asked the web for {page.outside}"
     return page
+
+
+def go(page, title, heading=None):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    page.get_by_role("heading", level=1, name=heading or title).wait_for()
+    return settle(page)
+
+
+def pick(page, label, option):
+    """A list closes again if the page scrolls as it opens, so it may take several tries."""
+    from playwright.sync_api import TimeoutError as Late
+
+    for _ in range(20):
+        page.keyboard.press("Escape")
+        settle(page).get_by_role("combobox", name=label).click()
+        with suppress(Late):
+            page.get_by_role("option", name=option, exact=True).click(timeout=3000)
+            return settle(page)
+    raise AssertionError(f"{label} never offered {option}")
+
+
+def downloaded(page, button):
+    """The rows of the CSV file that a click gives."""
+    with page.expect_download() as download:
+        button.click()
+    assert download.value.suggested_filename.endswith(".csv")
+    return list(csv.DictReader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig"))))

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from dq_lib.app.access import require_editor
+from dq_lib.app.site import Site
 from dq_lib.model.result import Result
 from dq_lib.model.run import Run
 from dq_lib.project import Project
@@ -23,9 +24,9 @@ def save(project: Project, change: changes.Change) -> str:
     return changes.save(project, change)
 
 
-def sample(project: Project, shape: browse.Shape, file: str) -> tuple[pd.DataFrame, str]:
-    require_editor(project.root)
-    return browse.sample(project, shape, file)
+def sample(site: Site, shape: browse.Shape, file: str) -> tuple[pd.DataFrame, str]:
+    require_editor(site.project.root)
+    return site.load_recent(browse.sample, shape, file)
 
 
 def waive(project: Project, check: str, keys: Sequence[str], reason: str, expires: date, revoke: bool = False) -> Run:

@@ -11,8 +11,9 @@ from dq_lib.analytics.overview import owner_of
 from dq_lib.analytics.scorecard import card_of
 from dq_lib.analytics.series import day_points, fail_percent, main_field, run_points
 from dq_lib.analytics.standing import Standing
-from dq_lib.app import ledger_ui, ui
+from dq_lib.app import downloads, ledger_ui, ui
 from dq_lib.app.site import Site
+from dq_lib.config.governance import read_governance
 from dq_lib.model import display
 from dq_lib.model.result import Result
 from dq_lib.report.charts.trend import sparkline
@@ -47,13 +48,15 @@ def rows(site: Site, found: Sequence[Standing], param: str = "from", told: Conta
                 _summary(site, standing)
                 if standing.result.id in told:
                     ledger_ui.story(site, standing.result)
+                if standing.light not in ("pass", "disabled"):
+                    _leads(site, standing.result)
                 _opener(site, standing, story=standing.result.id not in told)
     return {standing.result.id for standing in shown}
 
 
 def _summary(site: Site, standing: Standing) -> None:
     result, field = standing.result, main_field(standing.result)
-    facts = [owner_of(result, site.settings), result.problem, view.condition_text(result)]
+    facts = [view.since_text(standing), owner_of(result, site.settings), result.problem, view.condition_text(result)]
     with st.container(key=f"check_{result.id.encode().hex()}"):
         name, score, money, spark = st.columns([10, 4, 3.4, 3], vertical_alignment="center")
     about = ui.text(" · ".join(filter(None, facts)))
@@ -75,6 +78,15 @@ def _summary(site: Site, standing: Standing) -> None:
             ui.chart(sparkline(points, view.unit_of(field)), key=f"spark_{result.id}")
     if note := view.caveat(standing):
         st.caption(ui.text(note))
+
+
+def _leads(site: Site, result: Result) -> None:
+    """Where to learn why a check is in trouble, and who is working on it."""
+    if result.kind.startswith("event") and result.status in ("fail", "warn"):
+        st.caption(ui.text(result.message))
+    for plan in site.load(read_governance, site.settings).plans:
+        if any(standard.check == result.id for standard in plan.standards):
+            ui.link("governance", f"{plan.dri or 'Someone'} is on it: {plan.title}", {"plan": plan.id})
 
 
 def _moved(standing: Standing) -> str:
@@ -116,7 +128,7 @@ def details(site: Site, standing: Standing, story: bool = True) -> None:
     if result.processed is not None:
         records(site, result)
     if result.segments and not day_points(result):
-        ui.short_table(view.segments_table(result, card_of(site.settings, result.scorecard).currency))
+        ui.short_table(view.segments_table(result, card_of(site.settings, result.scorecard).currency), result.id)
     if standing.history:
         counted = any(each.processed is not None for each in standing.history)
         fields = {"pass_percent": "Pass %", "fail_percent": "Fail %"} if counted else {"value": "Value"}
@@ -126,12 +138,16 @@ def details(site: Site, standing: Standing, story: bool = True) -> None:
                 ui.chart(view.check_trend(standing, field), key=f"{field}_{result.id}")
         if counted:
             st.markdown("**Counts per run date**")
-            ui.table(
-                view.counts_table([standing]).drop(columns="Check"), height=min(248, 38 + 35 * len(standing.history))
-            )
+            ui.table(view.counts_table([standing]).drop(columns="Check"), height=ui.height_for(len(standing.history)))
     if result.sql:
         st.markdown("**SQL**")
         st.code(result.sql, language="sql")
+    if result.source and not result.kind.startswith("event"):
+        ui.link(
+            "catalog",
+            "This check in the catalog",
+            {"source": result.source, "dataset": result.dataset, "check": result.id},
+        )
 
 
 def records(site: Site, result: Result) -> None:
@@ -145,4 +161,4 @@ def records(site: Site, result: Result) -> None:
     def everything() -> pd.DataFrame:
         return view.records_table(result, site.store.records(result))
 
-    ui.download(everything, f"{result.id}_failing_{result.day}")
+    downloads.csv(everything, f"{result.id}_failing_{result.day}")

@@ -1,16 +1,14 @@
 """The forms of the Catalog page."""
 
-import hashlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from dq_lib.app import actions, ui
 from dq_lib.app.site import Site
 from dq_lib.checks.kind import Kind
-from dq_lib.model import display
 from dq_lib.model.check import COLUMN_TYPES, SEVERITIES, Check
 from dq_lib.model.errors import DqError
 from dq_lib.workflows.edit import changes
@@ -30,6 +28,8 @@ _OPERATORS = {
     "between": "is between",
     "usual": "is as usual",
 }
+_FORMATS = {"date": "dd/MM/yyyy", "timestamp": "dd/MM/yyyy HH:mm", "float": "1.234,56", "decimal": "1.234,56"}
+_MOST_COLUMNS = 20  # whose types are all shown at once
 _LABELS = {
     "values": "Values, one a line",
     "min": "Lowest",
@@ -68,14 +68,16 @@ def add_form(site: Site, file: File, shape: Shape) -> None:
 
 def edit_form(site: Site, file: File, check: Check) -> None:
     entry = changes.written(site.project, file, check.id)[1]
-    key = f"edit_{check.id}_{hashlib.sha256(file.text.encode()).hexdigest()[:8]}"
+    key = f"edit_{check.id}_{file.version}"
     offered = entry.get("kind") in {*OF_COLUMN, *OF_TABLE}
     settings = _measure(site.project.kinds()[entry["kind"]], entry, key) if offered else {}
+    if check.dataset.sql:
+        settings["query"] = _text(st, "Query: a row for each record, with a column `passed`", entry, "query", key)
     left, right = st.columns(2)
     inherited = "" if entry.get("expect") else str(check.expect or "")
     settings["expect"] = _text(left, "Passes when", entry, "expect", key, inherited)
     settings["warn_unless"] = _text(right, "Warns unless", entry, "warn_unless", key)
-    st.caption(ui.text("Write a condition like: failed = 0, pass_percent >= 99.5, value between 1 and 5, or usual."))
+    st.caption("Write a condition like `failed = 0`, `pass_percent >= 99.5`, `value between 1 and 5` or `usual`.")
     settings |= _details(entry, key)
     switch = {"disabled": "false" if check.disabled else "true"}
     toggle = (
@@ -86,30 +88,34 @@ def edit_form(site: Site, file: File, check: Check) -> None:
 
 
 def types_form(site: Site, file: File, shape: Shape) -> None:
-    key = f"types_{file.label}_{hashlib.sha256(file.text.encode()).hexdigest()[:8]}"
-    chosen = st.selectbox("Sample file", shape.files, len(shape.files) - 1)
-    rows, note = actions.sample(site.project, shape, chosen)
+    key = f"types_{file.label}_{file.version}"
+    rows, note = actions.sample(site, shape, st.selectbox("Sample file", shape.files, len(shape.files) - 1))
     st.caption(ui.text(note))
-    st.dataframe(rows, hide_index=True, height=min(248, 38 + 35 * len(rows)), placeholder="")
-    st.markdown("Double-click under *Type* to declare a column. Each cell that does not convert then fails a check.")
-    before = {name: (spec.type, spec.format) for name, spec in shape.declared.items()}
-    listed = [
-        (name, " ".join(filter(None, (family, shape.formats.get(name)))), *before.get(name, (None, None)))
-        for name, family in shape.families.items()
-    ]
-    edited = st.data_editor(
-        pd.DataFrame(listed, columns=["Column", "Read as", "Type", "Format"], dtype="string"),
-        column_config={
-            "Type": st.column_config.SelectboxColumn(options=COLUMN_TYPES),
-            "Format": st.column_config.TextColumn(help="Such as dd/MM/yyyy, or 1.234,56"),
-        },
-        disabled=["Column", "Read as"],
-        hide_index=True,
-        placeholder="",
-        key=key,
-    ).fillna("")
-    after = {name: (kind or None, form or None) for name, _, kind, form in edited.itertuples(index=False)}
-    types = {name: each for name, each in after.items() if each != before.get(name, (None, None))}
+    st.dataframe(rows, hide_index=True, height=ui.height_for(len(rows)), placeholder="")
+    st.markdown("Give a column a type, and each cell that does not convert to it fails a check.")
+    names, types = list(shape.families), {}
+    if len(names) > _MOST_COLUMNS:
+        names = st.multiselect("Columns to change", names, key=key)
+    for name in names:
+        spec, (left, right) = shape.declared.get(name), st.columns(2)
+        before = (spec.type, spec.format) if spec else (None, None)
+        undeclared = "Not declared" if spec else f"Not declared, and read as {shape.families[name]}"
+        kind = left.selectbox(
+            ui.text(f"Type of {name}"),
+            ["", *COLUMN_TYPES],
+            1 + COLUMN_TYPES.index(before[0]) if before[0] else 0,
+            ({each: each for each in COLUMN_TYPES} | {"": undeclared}).__getitem__,
+            key=f"{key}_type_{name}",
+        )
+        form = None
+        if kind not in ("", "text"):
+            hint = shape.formats.get(name) or _FORMATS.get(kind, "")
+            label = ui.text(f"Format of {name}, if it has one")
+            form = right.text_input(
+                label, before[1] or "", key=f"{key}_format_{name}", placeholder=hint and f"Such as {hint}"
+            ).strip()
+        if (after := (kind or None, form or None)) != before:
+            types[name] = after
     _buttons(site, key, lambda: changes.declare_columns(site.project, file, types))
 
 
@@ -117,8 +123,9 @@ def _text(place: Any, label: str, entry: Mapping[str, Any], name: str, key: str,
     """What is left alone comes back as it was, so that it is not written again."""
     old = entry.get(name)
     shown = "\n".join(each or "" for each in old) if isinstance(old, list) else str(old or "")
-    box = place.text_area if name in ("sql", "query", "values") or "\n" in shown else place.text_input
-    typed = box(label, shown, key=f"{key}_{name}", placeholder=hint)
+    tall = name in ("sql", "query", "values") or "\n" in shown
+    box = partial(place.text_area, height="content") if tall else place.text_input
+    typed = box(label, shown, key=f"{'code_' * (name in ('sql', 'query'))}{key}_{name}", placeholder=hint)
     if typed == shown:
         return old
     if name == "values":
@@ -193,16 +200,10 @@ def _preview(site: Site, change: changes.Change) -> None:
     with st.spinner("Reading the source"):
         found = actions.preview(site.project, change)
     for result, rows in found:
-        if result.processed is not None:
-            measured = f"{result.failed:,} of {result.processed:,} rows fail."
-        else:
-            measured = "" if result.value is None else f"The value is {display.number(result.value)}."
         light = ui.badge(result.light) if result.expect or result.light != "pass" else ":gray-badge[No threshold]"
-        st.markdown(f"{light} **{ui.text(result.id)}** {ui.text(measured)}")
-        if result.message:
-            st.caption(ui.text(result.message))
+        st.markdown(f"{light} **{ui.text(result.id)}** {ui.text(result.message)}")
         if rows is not None:
-            st.dataframe(rows, hide_index=True, height=min(248, 38 + 35 * len(rows)))
+            st.dataframe(rows, hide_index=True, height=ui.height_for(len(rows)))
     if change.text != change.file.text:
         st.caption(ui.text(f"Nothing is stored yet. Save makes this change to {change.file.label}:"))
         st.code(change.diff, language="diff", wrap_lines=True)

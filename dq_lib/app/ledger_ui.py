@@ -4,20 +4,19 @@ import streamlit as st
 
 from dq_lib.analytics.causes.attribution import attribute
 from dq_lib.analytics.story import currency_of
-from dq_lib.app import ui
+from dq_lib.app import downloads, ui
 from dq_lib.app.site import Site
 from dq_lib.model.result import Result
 from dq_lib.report.charts import ledger as charts
 from dq_lib.report.views import ledger as view
 
 
-def story(site: Site, result: Result, titled: bool = False) -> None:
+def story(site: Site, result: Result) -> None:
     """A check in one sentence, against a week ago, with a link to its ledger."""
     if not (result.key and result.processed) or result.backfill:
         return
     told = site.load(view.account, site.project, result.id, result.day)
-    title = f"{ui.badge(result.light)} **{ui.text(view.title(result))}**  \n" if titled else ""
-    st.markdown(title + ui.text(told.story))
+    st.markdown(ui.text(told.story))
     ui.link("failures", "The records to fix, and why they fail", {"check": result.id, "date": str(result.day)})
 
 
@@ -38,4 +37,4 @@ def known_causes(site: Site, result: Result) -> None:
     if found.copyable:
         copyable = view.copyable_table(found)
         ui.records(copyable.head(1000), result, currency)
-        ui.download(copyable, f"copy_from_order_{result.day}")
+        downloads.csv(copyable, f"copy_from_order_{result.day}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ from dq_lib.store import Store
 P = ParamSpec("P")
 T = TypeVar("T")
 
+FRESH = 300  # seconds for which a source's tables and columns are remembered
 _NEWEST = (
     "select 'runs' as part, count(*) as size, max(run_id) as newest from dq_runs "
     "union all select 'events', count(*), max(event_id) from dq_events"
@@ -54,6 +56,10 @@ class Site:
     def has_result(self, check: str | None) -> bool:
         return any(result.id == check and result.status != "disabled" for result in self.latest)
 
+    def load_recent(self, function: Callable[..., T], *args: Any) -> T:
+        """`function(project, *args)` for what reads a source, which may change at any time."""
+        return cast(T, self.load(_in_period, int(time.time() // FRESH), function, self.project, *args))
+
     def load(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """`function(*args, **kwargs)`, cached by the function's name and arguments, so a lambda will not do.
 
@@ -62,6 +68,10 @@ class Site:
         plain = [None if each is self.project or each is self.store else each for each in args]
         key = hashlib.sha256(pickle.dumps((function.__module__, function.__qualname__, plain, kwargs))).digest()
         return cast(T, _remembered(self.version, key, lambda: function(*args, **kwargs)))
+
+
+def _in_period(period: int, function: Callable[..., Any], *args: Any) -> Any:
+    return function(*args)
 
 
 def open_site(root: Path, demo: bool) -> Site:

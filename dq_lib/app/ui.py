@@ -1,6 +1,6 @@
 """The parts that pages are made of."""
 
-import re
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -9,13 +9,12 @@ import pandas as pd
 import streamlit as st
 
 from dq_lib.analytics.current import checked
-from dq_lib.app import access
 from dq_lib.app.site import Site
 from dq_lib.model.display import number
 from dq_lib.model.errors import DqError
 from dq_lib.model.result import Result
 from dq_lib.report.charts.style import STATUS_COLOURS, Chart
-from dq_lib.report.text import markdown, safe_csv
+from dq_lib.report.text import markdown
 from dq_lib.report.views.check import LINK, linked, records_formats
 from dq_lib.report.words import DEMO_NOTE, LIGHTS, RANGES, Headline, Tile, status_text
 
@@ -95,19 +94,33 @@ def table(frame: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]] | Non
     st.dataframe(shown, hide_index=True, placeholder="", **options)
 
 
+def height_for(rows: int) -> int:
+    """Of a grid that shows up to six rows, in pixels."""
+    return 38 + 35 * min(rows, 6)
+
+
 def records(frame: pd.DataFrame, result: Result, currency: str) -> None:
     """A grid of a check's records, with their money and their links."""
-    links = {LINK: st.column_config.LinkColumn(display_text="Open", pinned=True)} if linked(result) else None
-    table(frame, records_formats(result, frame, currency), column_config=links)
+    columns = {LINK: st.column_config.LinkColumn(display_text="Open", pinned=True)} if linked(result) else {}
+    if "Note" in frame and frame["Note"].any():  # the grid measures only its first rows
+        columns["Note"] = st.column_config.Column(width="medium")
+    table(frame, records_formats(result, frame, currency), column_config=columns)
 
 
-def short_table(frame: pd.DataFrame) -> None:
-    """A few rows of words, which wrap on a narrow screen. More than a few get a grid."""
+def short_table(frame: pd.DataFrame, of: str = "") -> None:
+    """A few rows of words, each a labelled block on a phone. More than a few get a grid.
+
+    `of` tells apart two tables of one page that have the same columns.
+    """
     if len(frame) > _MOST_WRAPPED:
         table(frame)
         return
     cells = frame.map(lambda cell: badge(LIGHTS[cell]) if cell in LIGHTS else text(cell))
-    st.table(cells.rename(columns=text), border="horizontal", hide_index=True)
+    key = f"words_{hashlib.sha256(repr((list(frame), of)).encode()).hexdigest()[:12]}"
+    labels = ("".join(f"\\{ord(letter):06x}" for letter in name) for name in frame)
+    rules = (f'.st-key-{key} td:nth-of-type({at}) {{ --label: "{label}" }}' for at, label in enumerate(labels, 1))
+    st.html(f"<style>{' '.join(rules)}</style>")
+    st.container(key=key).table(cells.rename(columns=text), border="horizontal", hide_index=True)
 
 
 def badge(status: str) -> str:
@@ -155,18 +168,3 @@ def link(path: str, label: str, params: Mapping[str, str] | None = None) -> None
 
 def chart(drawn: Chart, key: str | None = None) -> None:
     st.altair_chart(drawn, width="stretch", key=key)
-
-
-def download(frame: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download CSV") -> None:
-    """A button for a CSV file in which no cell is a formula. A function is called only on a click."""
-    root, asking = st.session_state.get(access.ROOT), access.request()
-
-    def content() -> bytes:
-        if root:
-            access.visitor(root, asking)  # a click runs no page, and the tab may have outlived its visitor's access
-        table: Any = frame() if callable(frame) else frame
-        cells = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
-        return safe_csv(list(table.columns), cells).encode("utf-8-sig")  # the mark makes Excel read UTF-8
-
-    file = re.sub(r"[^\w.-]+", "_", name) + ".csv"
-    st.download_button(label, content, file, "text/csv", f"csv_{name}", on_click="ignore", icon=":material/download:")

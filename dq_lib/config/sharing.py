@@ -24,6 +24,7 @@ APP = {
     "proxy": Setting("text", "True if a proxy lets only the right people through."),
     "user_header": Setting("text", "The header in which the proxy gives the visitor's address."),
     "hosts": Setting("names", "The names under which the proxy serves the app."),
+    "timeout": Setting("int", "The seconds that a preview may take. Default: 60."),
 }
 NOT_SHARED = (
     "This app is not shared. To open it from another address, list `viewers` under `app:` in dq.yml so that they "
@@ -43,6 +44,7 @@ class Sharing:
     proxy: bool = False
     user_header: str | None = None
     hosts: tuple[str, ...] = ()
+    timeout: int = 60
 
     @property
     def signs_in(self) -> bool:
@@ -93,6 +95,8 @@ def read_sharing(root: Path) -> Sharing:
     values = {name: each for name, each in read_settings(section, APP, Origin("dq.yml")).items() if each is not None}
     for name in ("viewers", "editors"):
         values[name] = tuple(_person(each, origin_of(section, name)) for each in values.get(name, ()))
+    if not 1 <= values.get("timeout", 1) <= 86_400:
+        raise DqError("`timeout` is in seconds. Write a number from 1 to 86400.", origin_of(section, "timeout"))
     stated = {"proxy": expand(values.get("proxy", "false"), "`proxy` in dq.yml")}
     values |= read_settings(stated, {"proxy": Setting("bool", "")}, origin_of(section, "proxy"))
     return Sharing(**values)

@@ -1,9 +1,17 @@
-"""Lets Ctrl-C stop a query. DuckDB itself looks for signals only between tasks, and one task can take hours."""
+"""Stops a query on Ctrl-C, or at a time limit.
 
+DuckDB itself looks for signals only between tasks, and one task can take hours.
+"""
+
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TypeVar
+
+from dq_lib.model.errors import DqError
 
 T = TypeVar("T")
 
@@ -12,13 +20,45 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], None]) -> T:
     """Does `work` in another thread, so that the main one is free to handle signals."""
     if threading.current_thread() is not threading.main_thread():
         return work()
-    with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(work)
-        try:
-            while not wait([future], timeout=0.1).done:
-                pass
-        finally:
-            while not future.done():
+    future = _worker(os.getpid()).submit(work)
+    try:
+        while not wait([future], timeout=0.1).done:
+            pass
+    finally:
+        while not future.done():
+            cancel()
+            wait([future], timeout=0.1)
+    return future.result()
+
+
+@cache
+def _worker(process: int) -> ThreadPoolExecutor:
+    """One thread for all queries, since a new one starts with cold allocators. A forked process gets its own."""
+    return ThreadPoolExecutor(1, "dq-query")
+
+
+@contextmanager
+def time_limit(seconds: float, cancel: Callable[[], None], message: str) -> Iterator[None]:
+    """Cancels whatever runs inside once the time is up, and then raises `message`, however it ended."""
+    done, late = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        pause = seconds
+        while not done.wait(pause):
+            late.set()
+            with suppress(Exception):
                 cancel()
-                wait([future], timeout=0.1)
-        return future.result()
+            pause = 0.05  # again and again, since a cancel between two queries stops neither
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    except (KeyboardInterrupt, DqError):  # what engines make of a cancel
+        if not late.is_set():
+            raise
+    finally:
+        done.set()
+        watcher.join()
+    if late.is_set():
+        raise DqError(message)

@@ -19,6 +19,7 @@ STATUS_WORDS = {
     "disabled": "Disabled",
 }
 SIGNS = display.SYMBOLS | {"not_run": "?"}
+_PLAIN = {"_percent": " %", ">=": "≥", "<=": "≤", "!=": "≠", "usual": "in its usual range"}
 DEMO_NOTE = "Demo data"
 RANGES = {"1 week": 7, "4 weeks": 28, "12 weeks": 84, "1 year": 365, "All": None}
 
@@ -48,6 +49,13 @@ def status_text(status: str) -> str:
 
 
 LIGHTS = {status_text(status): status for status in STATUS_WORDS}  # by the text that shows them
+
+
+def plain(condition: str) -> str:
+    """A condition, or what was measured against it, as in "pass % ≥ 50"."""
+    for code, words in _PLAIN.items():
+        condition = condition.replace(code, words)
+    return condition
 
 
 def amount(value: Number | None, unit: Unit, currency: str = "$") -> str:

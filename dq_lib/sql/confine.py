@@ -37,7 +37,8 @@ _BEFORE_BRACKET = """
 _CALLS = frozenset(_BEFORE_BRACKET.split())
 # These name a table or a file without FROM, or reach a stage, a link or a variable.
 _REACHING = {"table", "describe", "summarize", "show", "pivot", "unpivot", "pivot_wider", "pivot_longer", "@", "@@"}
-_GAP = re.compile(r"(?:[ \t\n]|--[ ][^\n\r]*(?:\n|\Z))*")
+# Only comments that all engines end in one place: MySQL reads --x and /*! as SQL, and some engines nest /*.
+_GAP = re.compile(r"(?:[ \t\n]|--(?:[ \t][^\n]*)?(?:\n|\Z)|/\*\s(?:(?!/\*|\*/).)*\*/)*", re.DOTALL)
 _QUOTED = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]""")
 
 
@@ -83,7 +84,7 @@ def _check_tokens(sql: str, dialect: Dialect) -> None:
         word = sql[token.start : token.end + 1].lower()
         quoted = token.token_type in (TokenType.STRING, TokenType.IDENTIFIER)
         if not _GAP.fullmatch(sql, end, max(end, token.start)):
-            raise _refused("comments other than `-- text`")
+            raise _refused("comments other than `-- text` and `/* text */`, each with its space")
         if quoted:
             if not _QUOTED.fullmatch(word) or (token.start == end and re.search(r"[\w&]$", previous)):
                 raise _refused("a prefix before a quote")

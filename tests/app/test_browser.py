@@ -1,37 +1,16 @@
 """The pages, in Chromium."""
 
-import csv
-import io
-
 import pytest
 
 import dq_lib
 from tests.app.story import rule, run, start
-from tests.browser import chromium, serve, settle, visit
+from tests.browser import chromium, downloaded, go, pick, serve, settle, visit
 
 
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as opened:
         yield opened
-
-
-def go(page, title):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-    page.get_by_role("heading", level=1, name=title.replace("Scorecard", "Product Usage Data")).wait_for()
-    return settle(page)
-
-
-def pick(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    return settle(page)
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return list(csv.DictReader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig"))))
 
 
 def test_from_an_empty_app_through_each_page_of_the_demo(browser, demo):
@@ -42,7 +21,7 @@ def test_from_an_empty_app_through_each_page_of_the_demo(browser, demo):
         page.get_by_role("heading", name="Worst status by dataset and day").wait_for()
         assert "Demo data" in settle(page).inner_text("body")
 
-        assert "Of 7 rules" in go(page, "Scorecard").inner_text("body")
+        assert "Of 7 rules" in go(page, "Scorecard", "Product Usage Data").inner_text("body")
         pick(page, "Scorecard", "Billing Data").get_by_role("heading", name="Billing Data").wait_for()
         assert "scorecard=billing" in page.url
         page.reload()

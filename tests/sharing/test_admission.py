@@ -6,9 +6,9 @@ import pytest
 from streamlit import config
 from streamlit.testing.v1 import AppTest
 
-from dq_lib.app.launch import launch
 from dq_lib.config.sharing import Refused, Request, SignInFirst, Visitor, admit, read_sharing
 from dq_lib.model.errors import DqError
+from dq_lib.workflows.app import app as start
 from tests.browser import PATIENCE, words
 from tests.support import ROOT
 
@@ -147,6 +147,7 @@ def test_only_editors_have_the_profile_page_or_build_the_demo(shop):
 
 def test_each_action_refuses_a_viewer(shop, monkeypatch):
     from dq_lib.app import access, actions
+    from dq_lib.app.site import Site
 
     sharing(shop, LISTED)
     monkeypatch.setattr(access, "request", lambda: Request(None, user=signed_in("a@example.com"), can_sign_in=True))
@@ -154,7 +155,7 @@ def test_each_action_refuses_a_viewer(shop, monkeypatch):
     for action, arguments in {
         actions.preview: (project, None),
         actions.save: (project, None),
-        actions.sample: (project, None, "orders.csv"),
+        actions.sample: (Site(project, ""), None, "orders.csv"),
         actions.waive: (project, "orders.code.in_set", ["3"], "Known", None),
         actions.build_demo: (shop.root,),
     }.items():
@@ -166,8 +167,8 @@ def test_dq_app_refuses_another_host_before_it_starts(box, monkeypatch):
     started = []
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: started.extend(arguments))
     with pytest.raises(DqError, match="not shared"):
-        launch(box.root, host="0.0.0.0")
+        start(box.project, host="0.0.0.0")
     assert not started
     sharing(box, "{proxy: true}")
-    launch(box.root, host="0.0.0.0")
+    start(box.project, host="0.0.0.0")
     assert [each for each in started if "server.address" in each] == ["--server.address=0.0.0.0"]

@@ -21,7 +21,7 @@ TABLES = ["orders", "sales.orders"]
 @pytest.mark.parametrize(
     "sql",
     [
-        "select count(*) from orders o join sales.orders s on (o.id = s.id) where o.day <= :as_of -- so far",
+        "select count(*) from orders o join sales.orders s on (o.id = s.id) where o.day <= :as_of /* all\n */ -- so far",
         "with a as (select id from Orders), b as (select * from a) select max(id) from b where id in (select id from a)",
         "select sum(case when lower(code) like 'read_csv(%' then cast(amount as decimal(9, 2)) else .5 end) from orders",
         "select max(n) from (select row_number() over (partition by (code) order by (id)) n from orders union all (select 1 from orders)) t",
@@ -40,7 +40,7 @@ def test_ordinary_queries_pass(dialect, sql):
             "select * from orders, read_csv('.env')", "select * from \"read_text\"('x')", "select * from orders, lateral read_text('x')",
             "select * from query('select 1')", "select getenv('HOME')", "select 'HOME'.getenv()", "select * from (summarize 'x.csv')",
             "select * from (describe 'x.csv')", "select * from (pivot 'x.csv' on a)", "select (from 'x.csv')", "select * from duckdb_views",
-            "select * from repeat('a', 3)", 'with "x.csv" as (select * from "x.csv") select 1', "select * from $$x.csv$$",
+            "select * from repeat('a', 3)", 'with "x.csv" as (select * from "x.csv") select 1', "select * from $$x.csv$$", "select 1 /* a /* b */ */ from orders",
             "select * from (with dq_1 as (select 1) select 1), dq_1", "select * from orders positional join 'x.csv'",
             "select * from orders union select * from ('x.csv' a cross join orders)", "with a as (from b), b as (select 1) from a",
             "select " + "(" * 3000 + "1" + ")" * 3000, "select 1" + " " * 20_000,

@@ -69,6 +69,39 @@ def test_a_rule_is_disabled_in_its_header(shop, header):
         edit(shop, "r", "queries/r.sql", name="*/ select 1 /*")
 
 
+def test_a_rules_query_is_changed_and_its_comments_stay(shop):
+    before = "-- Ours.\n/*\nid: r  # keep\n*/\n\n/* Small\n   ones. */\nselect amount > 15 as passed --\nfrom orders;\n"
+    shop.write("queries/r.sql", before)
+    file = opened(shop, "queries/r.sql")
+    query = changes.written(shop.project, file, "r")[1]["query"].replace("15", "35")
+    change = changes.edit_check(shop.project, file, "r", {"query": query, "owner": "Sales"})
+    ((result, rows),) = changes.preview(shop.project, change)
+    assert (result.failed, len(rows)) == (3, 3)
+    changes.save(shop.project, change)
+    assert text(shop, file.label) == before.replace("15", "35").replace("keep\n", "keep\nowner: Sales\n")
+    with pytest.raises(DqError, match="changed after you opened it"):
+        changes.save(shop.project, change)
+    for bad, said in {"": "needs a query", "select id from orders": "passed", "from glob('*')": "own tables"}.items():
+        with pytest.raises(DqError, match=said):
+            edit(shop, "r", file.label, query=bad)
+
+
+def test_a_comment_in_a_query_does_not_become_settings(shop):
+    shop.write("queries/r.sql", "select false as passed from orders")
+    edit(shop, "r", "queries/r.sql", query="/* disabled: true */ select id > 1 as passed from orders")
+    assert shop.project.run("r")[0].failed == 1
+
+
+@pytest.mark.parametrize("kind", ["sql", "expression"])
+def test_a_preview_stops_at_its_time_limit(shop, kind):
+    shop.write("dq.yml", "sources: {warehouse: data}\napp: {timeout: 1}")
+    shop.write("data/n.csv", "n\n" + "\n".join(map(str, range(3000))))
+    endless = "select max(a.n * b.n % (c.n * d.n + 1)) from n a, n b, n c, n d"
+    entry = {"kind": kind, "query": endless} if kind == "sql" else {"kind": kind, "sql": f"id < ({endless})"}
+    with pytest.raises(DqError, match="stopped after 1 s"):
+        changes.preview(shop.project, changes.add_check(shop.project, opened(shop), entry))
+
+
 def test_a_file_that_changed_meanwhile_is_not_overwritten(shop):
     shop.write("data/stock.csv", "n\n1\n")
     for file in (opened(shop), files.new_file(shop.project, "warehouse", "stock")):
@@ -172,15 +205,18 @@ def test_the_page_previews_saves_and_notices_another_writer(shop):
         == ORDERS.replace("1_000}\n", "1_000}\n    - {kind: mean, column: amount, expect: value <= 24.50}\n")
         + "# theirs\n"
     )
+    assert "this very check already" in words(widget(app.button, "Save").click().run())
 
 
-def test_the_page_saves_a_column_type(shop, monkeypatch):
-    monkeypatch.setattr("streamlit.data_editor", lambda rows, **_: rows.assign(Type=[None, "text", None, None]))
+def test_the_page_saves_a_column_type(shop):
     app = app_test(shop.root, "catalog")
     app.button_group[0].set_value("Sample and column types").run()
     assert app.dataframe[-1].value["code"].tolist() == ["007", "008", "009", "010"]
+    widget(app.selectbox, "Type of day").select("date").run()
+    widget(app.text_input, "Format of day, if it has one").input("dd/MM/yyyy")
+    assert "1 of 3 failed" in words(widget(app.button, "Preview").click().run())
     widget(app.button, "Save").click().run()
-    assert text(shop) == ORDERS.replace("1_000}\n", "1_000}\ncolumns:\n  code: text\n")
+    assert text(shop) == ORDERS.replace("1_000}\n", "1_000}\ncolumns:\n  day: {type: date, format: dd/MM/yyyy}\n")
 
 
 def test_without_credentials_it_says_so_and_still_disables(shop):

@@ -1,11 +1,7 @@
 """Sign-in, in Chromium, against a provider on loopback."""
 
-from contextlib import suppress
-
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
-
 from dq_lib.analytics.ledger.book import read_ledger
-from tests.browser import PATIENCE, chromium, free_port, serve, settle, visit
+from tests.browser import PATIENCE, chromium, downloaded, free_port, go, pick, serve, settle, visit
 from tests.sharing.provider import provider
 
 
@@ -16,22 +12,6 @@ def sign_in(page, email, verified=True):
     page.get_by_role("button", name="Continue").click()
     page.get_by_role("button", name="Sign out").wait_for()
     return settle(page).inner_text("body")
-
-
-def go(page, title):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-    page.get_by_role("heading", level=1, name=title).wait_for()
-    return settle(page).inner_text("body")
-
-
-def pick(page, label, option):
-    """A list closes again if the page scrolls as it opens, so it may take several tries."""
-    for _ in range(20):
-        page.keyboard.press("Escape")
-        settle(page).get_by_role("combobox", name=label).click()
-        with suppress(PlaywrightTimeout):
-            return page.get_by_role("option", name=option, exact=True).click(timeout=3000)
-    raise AssertionError(f"{label} never offered {option}")
 
 
 def test_strangers_viewers_and_editors(shop):
@@ -66,8 +46,14 @@ def test_strangers_viewers_and_editors(shop):
 
             shown = sign_in(page, "Analyst@Example.com")
             assert "Money at risk" in shown and "Profile" not in shown
-            assert "Only editors" in go(page, "Catalog")
-            assert "Waive records" not in go(page, "Failures")
+            assert "Only editors" in go(page, "Catalog").inner_text("body")
+            assert "Waive records" not in go(page, "Failures").inner_text("body")
+            asked = []
+            page.on("request", lambda request: asked.append(request.url))
+            for _ in range(2):
+                rows = downloaded(settle(page), page.get_by_role("button", name="Download CSV"))
+                assert sorted(row["id"] for row in rows) == ["3", "4"]
+            assert not [each for each in asked if "/media/" in each]  # such a link would need no sign-in
 
             shop.write("dq.yml", settings % "analyst")
             page.reload()

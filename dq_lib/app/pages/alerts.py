@@ -8,12 +8,13 @@ import streamlit as st
 
 from dq_lib.alerts.alert import WORDS, Alert, Log, has_alerts, most_urgent_first, read_log, read_recent
 from dq_lib.alerts.message import paragraph
-from dq_lib.app import ui
+from dq_lib.app import downloads, ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.model.check import SEVERITIES
 from dq_lib.model.display import plural
-from dq_lib.report.words import Tile
+from dq_lib.report.views.ledger import followed
+from dq_lib.report.words import Tile, plain
 
 MAX_CARDS = 30
 MAX_HISTORY = 200  # on the page; the download has all
@@ -38,27 +39,31 @@ def render(site: Site) -> None:
     linked = f"{st.query_params.get('run')} {st.query_params.get('check')}"
     for alert in (each for each in log.alerts if each.key == linked):
         st.subheader("The alert that you followed", anchor=False)
-        _card(alert, log, expanded=True)
+        _card(site, alert, log, expanded=True)
         st.divider()
 
     chosen = ui.choose_many("Severity", SEVERITIES[::-1], "severity") or SEVERITIES
     for alert in [each for each in active if each.severity in chosen][:MAX_CARDS]:
-        _card(alert, log)
+        _card(site, alert, log)
     st.subheader("History", anchor=False)
     if len(log.alerts) > MAX_HISTORY:
         st.caption(f"From the latest {MAX_HISTORY} alerts. The download has all.")
     ui.table(_table(replace(log, alerts=log.alerts[-MAX_HISTORY:]), chosen))
-    ui.download(lambda: _table(read_log(site.store), chosen), "alerts")
+    downloads.csv(lambda: _table(read_log(site.store), chosen), "alerts")
 
 
-def _card(alert: Alert, log: Log, expanded: bool = False) -> None:
+def _card(site: Site, alert: Alert, log: Log, expanded: bool = False) -> None:
     with st.container(border=True):
-        st.markdown(f"{ui.badge(alert.status)} :gray-badge[{alert.severity}] **{ui.text(alert.title)}**")
-        numbers = f"Measured {alert.measured}, expected {alert.condition}" if alert.measured else alert.message
+        st.markdown(
+            f"{ui.badge(alert.status)} :gray-badge[{alert.severity}] **{ui.text(alert.name or alert.check_id)}**"
+        )
+        measured = plain(f"Measured {alert.measured}, expected {alert.condition}")
+        numbers = measured if alert.measured else alert.message
         st.markdown(ui.text(" · ".join(filter(None, (numbers, alert.money and f"{alert.money} at risk", alert.owner)))))
         with st.expander(ui.text(f"{WORDS[alert.change]} on {alert.as_of[:10]} · {_delivery(alert, log)}"), expanded):
             st.text("\n".join(paragraph(alert, alert.run_id).lines))
-            ui.link("failures", "Its failing records", {"check": alert.check_id})
+            if any(result.id == alert.check_id for result in followed(site.latest)):
+                ui.link("failures", "Its failing records", {"check": alert.check_id})
 
 
 def _delivery(alert: Alert, log: Log) -> str:

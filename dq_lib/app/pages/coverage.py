@@ -4,7 +4,7 @@ import streamlit as st
 
 from dq_lib.analytics.coverage import FLAGS, coverage, coverage_check, metric_history
 from dq_lib.analytics.current import day_text
-from dq_lib.app import ui
+from dq_lib.app import downloads, ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.report.charts.coverage import NAMED, availability_bars
@@ -53,7 +53,7 @@ def render(site: Site) -> None:
         delivery = ui.choose("Delivery", [ALL, *found.pings], "delivery")
     table = view.metrics_table(metrics if delivery == ALL else view.of_delivery(metrics, delivery))
     ui.table(table, view.FORMATS)
-    ui.download(table, f"metrics_coverage_{day}")
+    downloads.csv(table, f"metrics_coverage_{day}")
 
     title, selector = st.columns(2, vertical_alignment="bottom")
     title.subheader("Availability over time", anchor=False)

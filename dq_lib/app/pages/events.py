@@ -45,12 +45,12 @@ def _category(history: EventHistory) -> None:
     for title, rows in found.items():
         if rows and title != "Enum fields":
             st.subheader(title, anchor=False)
-            st.dataframe(pd.DataFrame(rows), hide_index=True)
+            ui.table(pd.DataFrame(rows))
     if events := {event.name: event for event in history.events}:
         st.subheader("Contract", anchor=False)
         event = events[ui.choose("Event", list(events), "event")]
         st.markdown(f"{ui.badge(event.status)} {ui.text(event.about)}")
-        st.dataframe(pd.DataFrame(field_rows(event)), hide_index=True)
+        ui.table(pd.DataFrame(field_rows(event)))
 
 
 def _visible(site: Site) -> bool:

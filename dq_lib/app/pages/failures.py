@@ -9,7 +9,7 @@ import streamlit as st
 from dq_lib.analytics.current import day_text
 from dq_lib.analytics.ledger.book import STATES, read_ledger
 from dq_lib.analytics.ledger.trend import burn_down
-from dq_lib.app import access, actions, ui
+from dq_lib.app import access, actions, downloads, ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.model import display
@@ -98,7 +98,7 @@ def _records(site: Site, told: view.Account, day: date, since: timedelta | None)
     def everything() -> pd.DataFrame:
         return read_ledger(site.store, result.id, day, since, states).to_pandas()
 
-    ui.download(everything, f"{result.id}_ledger_{result.day}")
+    downloads.csv(everything, f"{result.id}_ledger_{result.day}")
 
 
 def _waive(site: Site, told: view.Account) -> None:

@@ -34,9 +34,8 @@ def _plan(site: Site, plan: Plan) -> None:
     latest = site.load(standard_results, site.project)
     st.subheader(ui.text(plan.title), anchor=False)
     ui.headline(view.headline(plan, latest))
-    st.markdown(
-        f"**DRI:** {ui.text(plan.dri or 'missing')}\n\n{ui.text(plan.problem or 'The problem statement is missing.')}"
-    )
+    st.markdown(f"**Responsible (DRI):** {ui.text(plan.dri or 'missing')}")
+    st.markdown(ui.text(plan.problem or "The problem statement is missing."))
     if plan.epic and plan.epic.startswith(("https://", "http://")):
         st.link_button("Open the epic", plan.epic, icon=":material/open_in_new:")
     for heading, table in view.parts(plan, latest, datetime.now(UTC).date()).items():

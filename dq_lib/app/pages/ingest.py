@@ -40,7 +40,9 @@ def render(site: Site) -> None:
 
 def _batch(run: Run) -> None:
     summary = run.summary
-    ui.headline(Headline(run.status, outcome(summary), " ".join(run.errors)))
+    lead = "The batch was stopped." if summary["outcome"] == "stopped" else "The batch was let through."
+    ui.headline(Headline(run.status, lead, " ".join(run.errors)))
+    st.caption(ui.text(outcome(summary)))
     labels = {"read": "Rows read", "loaded": "Loaded", "rejected": "Rejected"}
     ui.figures([Tile(label, number(summary[name])) for name, label in labels.items()])
     if str(summary.get("link")).startswith(("http://", "https://")):

@@ -33,6 +33,10 @@ def render(site: Site) -> None:
         st.caption(
             "There is no run a week old to compare with." if whole.red_week_ago is None else "No status changed."
         )
+    if len(money := view.money_table(whole, site.settings)):
+        st.subheader("Where most money is at risk", anchor=False)
+        st.caption("A green check may allow some failures. A record that fails two checks is in both rows.")
+        ui.short_table(money)
     if len(owners := view.owners_table(whole, site.settings)):
         st.subheader("Who owns it", anchor=False)
         ui.short_table(owners)

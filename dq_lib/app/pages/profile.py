@@ -5,11 +5,12 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
-from dq_lib.app import access, ui
+from dq_lib.app import access, downloads, ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.model.errors import DqError
-from dq_lib.workflows.profile import Profile, full_report, project_profile, table_names
+from dq_lib.workflows.edit.browse import dataset_names
+from dq_lib.workflows.profile import Profile, full_report, project_profile
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ def render(site: Site) -> None:
     with left:
         source = ui.choose("Source", list(site.settings.sources), "source")
     try:
-        names = table_names(site.project, source)
+        names = site.load_recent(dataset_names, source)
     except DqError as error:
         said = f"A profile needs to read '{source}', which this app cannot reach. The other pages work without it."
         st.info(f"{ui.text(said)}\n\n{ui.text(error)}", icon=":material/key_off:")
@@ -39,7 +40,7 @@ def render(site: Site) -> None:
     columns, checks, full = st.tabs(["Columns", "Suggested checks", "Full report"])
     with columns:
         st.caption(f"Exact, from every row, at {found.as_of:%Y-%m-%d %H:%M} UTC.")
-        st.download_button("Download HTML", found.to_html(), f"{name}.html", "text/html", on_click="ignore")
+        downloads.offer("Download HTML", f"{name}.html", lambda: found.to_html().encode())
         st.html(found._repr_html_())
     with checks:
         _checks(found, name)
@@ -63,7 +64,7 @@ def _checks(found: Profile, name: str) -> None:
         return
     for each in found.suggestions.exceptions:
         st.warning(ui.text(f"Nearly holds: {each}"), icon=":material/warning:")
-    st.download_button("Download the checks file", found.suggestions.text, f"{name}.yml", on_click="ignore")
+    downloads.offer("Download the checks file", f"{name}.yml", found.suggestions.text.encode)
     st.code(found.suggestions.text, language="yaml")
 
 
@@ -79,7 +80,7 @@ def _full(site: Site, source: str, name: str, names: list[str]) -> None:
         st.info(ui.text(error), icon=":material/info:")
         return
     if report:
-        st.download_button("Download the full report", report.html, f"{name}.deep.html", "text/html", on_click="ignore")
+        downloads.offer("Download the full report", f"{name}.deep.html", report.html.encode)
         st.caption(ui.text(report.label))
         st.iframe(report._repr_html_(), height=930)
 

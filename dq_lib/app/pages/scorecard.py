@@ -8,7 +8,7 @@ import streamlit as st
 from dq_lib.analytics.current import day_text
 from dq_lib.analytics.scorecard import Board, board, card_of, run_days, scorecard_names
 from dq_lib.analytics.standing import worst_first
-from dq_lib.app import check_ui, ui
+from dq_lib.app import check_ui, downloads, ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.report.views import scorecard as view
@@ -53,7 +53,7 @@ def render(site: Site) -> None:
         with counts:
             table = counts_table(shown.rules)
             ui.table(table)
-            ui.download(table, f"{name}_counts_{day}")
+            downloads.csv(table, f"{name}_counts_{day}")
 
 
 def _read(project: Workspace, name: str, day: date, days: int | None) -> tuple[Board, list[Tile]]:

@@ -6,7 +6,7 @@ import altair as alt
 
 from dq_lib.analytics.coverage import MetricCoverage
 from dq_lib.model import display
-from dq_lib.report.charts.style import SERIES, data
+from dq_lib.report.charts.style import SERIES, by_width, data, legend
 from dq_lib.report.charts.trend import value_axis
 
 NAMED = 30  # up to this many bars, each has its name
@@ -25,16 +25,12 @@ def availability_bars(metrics: Sequence[MetricCoverage], sources: Sequence[str])
         alt.Chart(data(rows))
         .mark_bar()
         .encode(
-            color=alt.Color(
-                "source:N",
-                scale=palette,
-                legend=alt.Legend(title=None, orient="bottom", offset=4, padding=0, columns=3),
-            ),
+            color=alt.Color("source:N", scale=palette, legend=legend(2)),
             tooltip=[alt.Tooltip(f"{name}:N", title=title) for name, title in _TOOLTIP.items()],
         )
     )
     if len(rows) <= NAMED:
-        names = alt.Y("metric:N", title=None, sort=None, axis=alt.Axis(labelLimit=300, ticks=False))
+        names = alt.Y("metric:N", title=None, sort=None, axis=alt.Axis(labelLimit=by_width(170, 300), ticks=False))
         across = alt.X("availability:Q", title=None, scale=whole, axis=share)
         return bars.encode(x=across, y=names).properties(height=120 + 20 * len(rows))
     title = f"{len(rows):,} metrics, from highest to lowest availability"

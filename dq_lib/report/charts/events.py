@@ -7,11 +7,10 @@ import altair as alt
 
 from dq_lib.analytics.event_tables import DocumentedEvent, value_text
 from dq_lib.analytics.events import EventHistory
-from dq_lib.report.charts.style import BLUE, GREY, SERIES, STATUS_COLOURS, Chart, data, day_axis
+from dq_lib.report.charts.style import BLUE, GREY, SERIES, STATUS_COLOURS, Chart, by_width, data, day_axis, legend
 
 RED, AMBER, GREEN = (STATUS_COLOURS[status] for status in ("fail", "warn", "pass"))
 MOST_ENUMS = 20
-_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=220)
 
 
 def lines_per_event(history: EventHistory) -> Chart:
@@ -42,8 +41,7 @@ def valid_lines(history: EventHistory) -> Chart:
 def processed_lines(history: EventHistory) -> Chart:
     """What became of each day's lines."""
     colours = {"valid": GREEN, "invalid": RED, "undocumented": AMBER, "no_triplet": SERIES[3], "not_json": GREY}
-    words = {name: name for name in colours} | {"no_triplet": "thrown away: no triplet"}
-    words["not_json"] = "thrown away: not JSON"
+    words = {name: name for name in colours} | {"no_triplet": "no triplet", "not_json": "not JSON"}
     rows = [
         {"day": each.day, "outcome": words[name], "lines": each.details["summary"][name], "place": at}
         for each in history.days
@@ -57,7 +55,7 @@ def processed_lines(history: EventHistory) -> Chart:
         .encode(
             day_axis(days),
             alt.Y("lines:Q", title="Lines"),
-            alt.Color("outcome:N", scale=scale, legend=_LEGEND),
+            alt.Color("outcome:N", scale=scale, legend=legend(2)),
             alt.Order("place:Q"),
             tooltip=["day:N", "outcome:N", alt.Tooltip("lines:Q", format=",")],
         )
@@ -84,14 +82,14 @@ def enum_values(events: Sequence[DocumentedEvent]) -> Chart:
             rows.append({"field": name, "value": text, "lines": row["count"], "kind": kind, "label": label, **span})
             start += share
     base = alt.Chart(data(rows)).encode(
-        alt.Y("field:N", title=None, sort=None, axis=alt.Axis(labelLimit=230)),
+        alt.Y("field:N", title=None, sort=None, axis=alt.Axis(labelLimit=by_width(150, 230))),
         tooltip=["field:N", "value:N", "kind:N", alt.Tooltip("lines:Q", format=",")],
     )
     bars = base.mark_bar(stroke="white", strokeWidth=1).encode(
         alt.X("start:Q", title=None, axis=alt.Axis(format="%", tickCount=4), scale=alt.Scale(domain=[0, 1])),
         alt.X2("end:Q"),
         alt.Color("kind:N", scale=alt.Scale(domain=["in the enum", "outside the enum"], range=[BLUE, RED])).legend(
-            _LEGEND
+            legend()
         ),
     )
     labels = base.mark_text(color="white", fontSize=11).encode(alt.X("middle:Q"), text="label:N")
@@ -106,7 +104,7 @@ def _by_event(history: EventHistory, rows: list[dict[str, Any]], troubled: list[
     series = alt.Chart(data(marked)).encode(
         x,
         axis,
-        alt.Color("shown:N", scale=alt.Scale(domain=[*named, others], range=colours), legend=_LEGEND),
+        alt.Color("shown:N", scale=alt.Scale(domain=[*named, others], range=colours), legend=legend()),
         detail="event:N",
         tooltip=["event:N", "day:N", alt.Tooltip("value:Q", format=",.6~r")],
     )

@@ -32,7 +32,7 @@ def flow_diagram(edges: Sequence[tuple[str, str]]) -> alt.LayerChart:
     half, letters = min(0.3, 0.46 / widest), max(14, 54 // widest)
     boxes = [
         {"x": x, "y": y, "x1": x - half, "x2": x + half, "y1": y - _HALF_HEIGHT, "y2": y + _HALF_HEIGHT, "step": step}
-        | {"lines": textwrap.wrap(step, letters, max_lines=2, placeholder="…")}
+        | {"lines": textwrap.fill(step, letters, max_lines=2, placeholder="…")}
         for step, (x, y) in places.items()
         if isinstance(step, str)
     ]
@@ -46,7 +46,8 @@ def flow_diagram(edges: Sequence[tuple[str, str]]) -> alt.LayerChart:
     x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, 1]))
     y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[len(rows) - 0.65, -0.35], nice=False, zero=False))
     steps = alt.Chart(data(boxes)).encode(tooltip=alt.Tooltip("step:N", title="Step"))
-    label = steps.mark_text(color="white", fontSize=12, dy=alt.expr("7 - 7 * length(datum.lines)"), lineHeight=14)
+    raised = alt.expr("7 - 7 * length(split(datum.lines, '\\n'))")
+    label = steps.mark_text(color="white", fontSize=12, dy=raised, lineHeight=14, lineBreak="\n")
     layers = [
         alt.Chart(data(points)).mark_line(color=GREY).encode(x=x, y=y, detail="arrow:N", order="y:Q"),
         alt.Chart(data(heads))

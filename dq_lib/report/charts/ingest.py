@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from dq_lib.report.charts.style import BLUE, GREY, STATUS_COLOURS, Chart, data, day_axis
+from dq_lib.report.charts.style import BLUE, GREY, STATUS_COLOURS, Chart, data, day_axis, legend
 
 _FATES = {
     "Loaded": STATUS_COLOURS["pass"],
@@ -27,7 +27,7 @@ def rows_chart(counts: Sequence[Mapping[str, Any]]) -> Chart:
         .encode(
             alt.X("when:O", title=None, sort=None, axis=axis),
             alt.Y("rows:Q", title="Rows"),
-            alt.Color("fate:N", scale=scale, legend=alt.Legend(title=None, orient="bottom")),
+            alt.Color("fate:N", scale=scale, legend=legend(2)),
             tooltip=["batch:N", "fate:N", "rows:Q"],
         )
     )

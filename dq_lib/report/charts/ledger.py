@@ -8,10 +8,11 @@ from dq_lib.analytics.causes.attribution import Attribution
 from dq_lib.analytics.causes.slices import Slice
 from dq_lib.analytics.ledger.trend import Day
 from dq_lib.model import display
-from dq_lib.report.charts.style import BLUE, GREY, SERIES, STATUS_COLOURS, data, day_axis
+from dq_lib.report.charts.style import BLUE, GREY, SERIES, STATUS_COLOURS, by_width, data, day_axis, legend
+from dq_lib.report.charts.trend import value_axis
 
-_LEGEND = alt.Legend(title=None, orient="bottom", direction="vertical", labelLimit=0)
-_LABELS = alt.Axis(title=None, labelLimit=260, ticks=False, domain=False)
+_LEGEND = legend()
+_LABELS = alt.Axis(title=None, labelLimit=by_width(170, 260), ticks=False, domain=False)
 
 
 def burn_down(days: Sequence[Day], currency: str | None = None) -> alt.Chart:
@@ -21,7 +22,7 @@ def burn_down(days: Sequence[Day], currency: str | None = None) -> alt.Chart:
         {"day": each.day, "value": value, "text": display.money(value, currency) if currency else display.number(value)}
         for each, value in zip(days, values, strict=True)
     )
-    axis = alt.Axis(format="~s", tickCount=4, tickMinStep=1)
+    axis = value_axis("money", currency) if currency else value_axis("count")
     mark = alt.Chart(data(rows), height=190).mark_area(
         color=BLUE, fillOpacity=0.15, line={"color": BLUE}, point={"color": BLUE, "size": 25}
     )

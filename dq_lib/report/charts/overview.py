@@ -8,7 +8,7 @@ import altair as alt
 from dq_lib.analytics.current import day_text
 from dq_lib.analytics.standing import Score
 from dq_lib.model import display
-from dq_lib.report.charts.style import BLUE, GREY, data, status_colour
+from dq_lib.report.charts.style import BLUE, GREY, by_width, data, status_colour
 from dq_lib.report.words import SIGNS, STATUS_WORDS
 
 
@@ -22,7 +22,7 @@ def status_matrix(matrix: Mapping[str, Mapping[date, str]]) -> alt.LayerChart:
     ]
     days = [f"{day.day} {day:%b}" for day in sorted({day for lights in matrix.values() for day in lights})]
     across = alt.Axis(orient="top", labelAngle=0, labelOverlap=True, labelSeparation=6, ticks=False, domain=False)
-    down = alt.Axis(labelLimit=alt.ExprRef("containerSize()[0] < 500 ? 120 : 260"), ticks=False, domain=False)
+    down = alt.Axis(labelLimit=by_width(120, 340), ticks=False, domain=False)
     cells = alt.Chart(data(rows)).encode(
         x=alt.X("day:O", title=None, sort=days, axis=across, scale=alt.Scale(paddingInner=0.06)),
         y=alt.Y("dataset:N", title=None, sort=list(matrix), axis=down, scale=alt.Scale(paddingInner=0.14)),

@@ -42,8 +42,16 @@ def day_axis(days: Iterable[date], field: str = "day") -> alt.X:
 STATUS_SCALE = alt.Scale(domain=list(STATUS_WORDS.values()), range=[STATUS_COLOURS[status] for status in STATUS_WORDS])
 
 
-def status_colour(field: str = "status", legend: bool = False) -> alt.Color:
-    """For a field that holds `STATUS_WORDS`."""
-    return alt.Color(
-        f"{field}:N", scale=STATUS_SCALE, legend=alt.Legend(title=None, orient="bottom") if legend else None
-    )
+def status_colour() -> alt.Color:
+    """For a field `status` that holds `STATUS_WORDS`."""
+    return alt.Color("status:N", scale=STATUS_SCALE, legend=None)
+
+
+def by_width(phone: int, wide: int) -> alt.ExprRef:
+    return alt.ExprRef(f"containerSize()[0] < 420 ? {phone} : {wide}")
+
+
+def legend(columns: int = 1) -> alt.Legend:
+    """Below its chart, and narrow enough for a phone."""
+    limit = by_width(260 // columns - 10, 520 // columns)
+    return alt.Legend(title=None, orient="bottom", offset=12, padding=0, columns=columns, labelLimit=limit)

@@ -11,7 +11,17 @@ from dq_lib.analytics.current import day_text
 from dq_lib.analytics.series import Point
 from dq_lib.model import display
 from dq_lib.model.governance import Incident
-from dq_lib.report.charts.style import BLUE, GREY, SERIES, STATUS_COLOURS, STATUS_SCALE, data, day_axis, status_colour
+from dq_lib.report.charts.style import (
+    BLUE,
+    GREY,
+    SERIES,
+    STATUS_COLOURS,
+    STATUS_SCALE,
+    data,
+    day_axis,
+    legend,
+    status_colour,
+)
 from dq_lib.report.words import STATUS_WORDS, Unit, amount
 
 _SHAPES = {"fail": "cross", "error": "cross", "warn": "triangle-up"}
@@ -129,23 +139,16 @@ def sparkline(points: Sequence[Point], unit: Unit) -> alt.Chart:
 def trends(series: Mapping[str, Sequence[Point]], unit: Unit, currency: str = "$", height: int = 300) -> alt.Chart:
     """Several series, each in its colour."""
     rows = [row | {"name": name} for name, points in series.items() for row in _rows(points, unit, currency)]
-    legend = alt.Legend(
-        title=None,
-        orient="bottom",
-        offset=4,
-        padding=0,
-        columns=1 if max(map(len, series), default=0) > 20 else 3,
-        labelLimit=330,
-    )
+    columns = 1 if max(map(len, series), default=0) > 16 else 2
     palette = alt.Scale(range=list(SERIES)) if len(series) <= len(SERIES) else alt.Scale(scheme="tableau20")
-    extra = 20 * len(series) if legend.columns == 1 else 40
+    extra = 20 + 20 * len(series) // columns
     chart: alt.Chart = (
         alt.Chart(data(rows), height=height + extra)
         .mark_line(strokeWidth=2, point=alt.OverlayMarkDef(size=22))
         .encode(
             x=day_axis(point.day for points in series.values() for point in points),
             y=alt.Y("value:Q", title=None, scale=alt.Scale(zero=unit != "percent"), axis=value_axis(unit, currency)),
-            color=alt.Color("name:N", sort=list(series), scale=palette, legend=legend),
+            color=alt.Color("name:N", sort=list(series), scale=palette, legend=legend(columns)),
             detail="era:N",
             tooltip=[alt.Tooltip("name:N", title="Series"), *_TOOLTIP],
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from operator import itemgetter
 from typing import Any
 
@@ -20,7 +21,7 @@ from dq_lib.model import display
 from dq_lib.model.record import Record
 from dq_lib.model.result import Numbers, Result
 from dq_lib.report.charts.trend import shaded, trend
-from dq_lib.report.words import STATUS_WORDS, Headline, Tile, Unit, listed, signed, status_text, tile
+from dq_lib.report.words import STATUS_WORDS, Headline, Tile, Unit, listed, plain, signed, status_text, tile
 from dq_lib.store import Store
 
 LINK = "Link"  # the column of a record's address
@@ -69,10 +70,6 @@ def unit_of(field: str) -> Unit:
 
 def condition_text(result: Result) -> str:
     """As in "red unless pass % > 50"."""
-
-    def plain(condition: str) -> str:
-        return condition.replace("_percent", " %").replace(">=", "≥").replace("<=", "≤")
-
     parts = [f"red unless {plain(result.expect)}" if result.expect else ""]
     parts.append(f"amber unless {plain(result.warn_unless)}" if result.warn_unless else "")
     return ", ".join(filter(None, parts))
@@ -80,7 +77,18 @@ def condition_text(result: Result) -> str:
 
 def usual_text(result: Result) -> str:
     low, high = (display.number(float(f"{each:.3g}")) for each in (result.expected_low or 0, result.expected_high or 0))
-    return f"{low} to {high}"
+    return low if low == high else f"{low} to {high}"
+
+
+def since_text(standing: Standing) -> str:
+    """For how long a red or amber check has been so, as far as its history is at hand."""
+    if standing.light not in (*RED, "warn"):
+        return ""
+    days = [each for each in standing.history if each.day < standing.result.day] + [standing.result]
+    streak = list(takewhile(lambda each: each.light == standing.light, reversed(days)))
+    if len(days) == 1:
+        return ""
+    return f"{STATUS_WORDS[standing.light]} since {'at least ' * (len(streak) == len(days))}{day_text(streak[-1].day)}"
 
 
 def caveat(standing: Standing) -> str:

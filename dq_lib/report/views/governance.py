@@ -11,7 +11,7 @@ from dq_lib.model import display
 from dq_lib.model.governance import LAYERS, Entry, Incident, Plan
 from dq_lib.model.result import Result
 from dq_lib.report.views.check import filled
-from dq_lib.report.words import Headline
+from dq_lib.report.words import Headline, plain
 
 _MET = {True: "✓ Met", False: "✗ Not met", None: "∅ Unknown"}
 
@@ -72,11 +72,12 @@ def _solution(entry: Entry, today: date) -> Entry:
 def _standard(found: Attainment) -> dict[str, str]:
     standard, result = found.standard, found.result
     condition = standard.expect.text if standard.expect else (result and result.expect) or ""
+    measured = "Not run yet" if result is None else result.message
     return {
         "Status": _MET[found.met],
         "Standard": standard.name,
-        "Now": "Not run yet" if result is None else result.message if found.met is None else result.measured(condition),
-        "Target": condition,
+        "Now": plain(result.measured(condition)) if result and found.met is not None else measured,
+        "Target": plain(condition),
         "Check": standard.check,
         "Checked": day_text(result.day) if result else "",
     }

@@ -12,13 +12,14 @@ from dq_lib.analytics.current import day_text
 from dq_lib.analytics.overview import DAYS, Overview, grouped, owner_of
 from dq_lib.analytics.standing import RED, worst_first
 from dq_lib.config.settings import Settings
-from dq_lib.report.views.check import money_tiles
+from dq_lib.report.views.check import checks_table, money_tiles
 from dq_lib.report.words import STATUS_WORDS, Tile, listed, status_text, tile
 
 if TYPE_CHECKING:
     from dq_lib.runner.workspace import Workspace
 
 MOST_DATASETS = 30  # rows of the matrix
+MOST_PRICED = 10
 KEY = " · ".join(map(status_text, ("pass", "warn", "fail", "error", "no_data")))
 GROUPINGS = {"problem": "Score by problem type", "dimension": "Score by dimension"}
 SCORING = (
@@ -49,6 +50,14 @@ def changes_table(overview: Overview) -> pd.DataFrame:
         )
         rows.append((each.title, status_text(each.week_ago.light) if each.week_ago else "", status_text(now), story))
     return pd.DataFrame(rows, columns=["Check", "A week ago", "Now", "What happened"])
+
+
+def money_table(overview: Overview, settings: Settings) -> pd.DataFrame:
+    """The checks with most money at risk. A green one has some too, if its threshold allows a few failures."""
+    priced = [each for each in overview.checks if each.result.impact and each.light != "disabled"]
+    worst = sorted(priced, key=lambda each: -abs(each.result.impact or 0))[:MOST_PRICED]
+    table = checks_table(worst, settings)
+    return table.loc[:, [name for name in ("Check", "Status", "At risk", "Failed", "Owner") if name in table]]
 
 
 def owners_table(overview: Overview, settings: Settings) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from dq_lib.analytics.current import day_text
 from dq_lib.analytics.standing import Standing, score
 from dq_lib.model import display
 from dq_lib.model.result import Result
-from dq_lib.report.words import Tile, listed, status_text
+from dq_lib.report.words import Tile, listed, plain, status_text
 
 ABOUT = "Daily volumes and totals against their usual range, freshness and schemas."
 BAND = "The band is the usual range for each day, judged only on the days before it."
@@ -32,7 +32,7 @@ def tiles(found: Sequence[Standing]) -> list[Tile]:
 
 def freshness_table(found: Sequence[Standing]) -> pd.DataFrame:
     rows = [
-        (status_text(each.light), each.result.dataset, _age(each), each.result.expect or "", each.title)
+        (status_text(each.light), each.result.dataset, _age(each), plain(each.result.expect or ""), each.title)
         for each in section(found, "freshness")
     ]
     return pd.DataFrame(rows, columns=["Status", "Dataset", "Newest row", "Expected, in hours", "Check"])

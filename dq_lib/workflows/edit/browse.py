@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from dq_lib.engines.base import Engine
-from dq_lib.engines.files.options import read_options
-from dq_lib.engines.files.place import FORMATS, Item, choose_files, suffix_of
+from dq_lib.engines.files.place import FORMATS, suffix_of
 from dq_lib.engines.folder import Files
 from dq_lib.model.check import Check, ColumnSpec, Dataset
 from dq_lib.model.clock import parse_as_of
@@ -47,13 +46,14 @@ def own_checks(project: Workspace, checks: list[Check], source: str) -> dict[str
 
 
 def dataset_names(project: Workspace, source: str) -> list[str]:
-    """Its tables, and the project's views, which belong to the first source."""
+    """Its tables, and then the project's views, which belong to the first source."""
     with project.context(parse_as_of(None)) as context:
         views = [view.name for view in context.views.values() if source == context.sources.name(None)]
         tables = context.sources.engine(source).tables()
     # A warehouse lists a table under its short name and its full one.
     shortest = {sql: name for name, sql in sorted(tables.items(), key=lambda pair: -len(pair[0]))}
-    return [*shortest.values(), *views]
+    own = [name for name in shortest.values() if name.lower() not in map(str.lower, views)]
+    return sorted(own, key=str.casefold) + sorted(views, key=str.casefold)
 
 
 def shape(project: Workspace, file: File, source: str, name: str) -> Shape:
@@ -86,8 +86,4 @@ def sample(project: Workspace, found: Shape, file: str) -> tuple[pd.DataFrame, s
 def _text_files(engine: Engine, dataset: Dataset) -> tuple[str, ...]:
     if not isinstance(engine, Files):
         return ()
-    options = read_options(dataset.read)
-    own = [item for name, item in engine.place.tables() if name.casefold() == dataset.name.casefold()]
-    entry = next((item for item in own if item.is_folder or not options.pattern), Item("", True))
-    items = choose_files(engine.place, entry, options) if entry.is_folder else [entry]
-    return tuple(item.path for item in items if FORMATS.get(suffix_of(item.name)) != "parquet")
+    return tuple(item.path for item in engine.files(dataset) if FORMATS.get(suffix_of(item.name)) != "parquet")

@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 from dq_lib.checks.context import Context
 from dq_lib.config.document import parse_yaml
 from dq_lib.config.rule import split_header
+from dq_lib.config.sharing import read_sharing
 from dq_lib.config.splice import Steps, put
+from dq_lib.engines.interrupt import time_limit
 from dq_lib.model.check import Check
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.result import Result
 from dq_lib.model.run import new_run_id
+from dq_lib.runner.prepare import read_failing_rows
 from dq_lib.runner.run import dry_run, run_checks
 from dq_lib.runner.workspace import Workspace
 from dq_lib.sql.confine import confine
@@ -51,6 +54,8 @@ def add_check(project: Workspace, file: File, settings: Mapping[str, Any]) -> Ch
     entry = {name: value for name, value in settings.items() if value}
     _require_offered(entry.get("kind"))
     steps, entries = _entries(file)
+    if entry in entries:
+        raise DqError("The file has this very check already. Change a setting, or leave it.", Origin(file.label))
     place = [*steps, len(entries)]
     text = put(file.text, file.label, place, entry)
     plain = name = _sound(checks_of(project, file, text)[: len(entries) + 1][-1]).id
@@ -64,11 +69,12 @@ def add_check(project: Workspace, file: File, settings: Mapping[str, Any]) -> Ch
 
 
 def written(project: Workspace, file: File, check_id: str) -> tuple[Steps, Mapping[str, Any]]:
-    """Where in its file a check is, and its own settings as they were typed."""
+    """Where in its file a check is, and its own settings as they were typed. A SQL rule's include its `query`."""
     checks = checks_of(project, file, file.text)
     if _is_rule(file):
         _sound(checks[0])
-        return [], split_header(file.text, file.label)[0]
+        header, query = split_header(file.text, file.label)
+        return [], {**header, "query": query.strip()}
     steps, entries = _entries(file)
     for index, (check, entry) in enumerate(zip(checks, entries, strict=False)):
         if check.id == check_id and check.kind != "file" and isinstance(entry, Mapping):
@@ -82,11 +88,11 @@ def edit_check(project: Workspace, file: File, check_id: str, settings: Mapping[
     typed = {name: value or None for name, value in settings.items() if (value or None) != entry.get(name)}
     if fixed := typed.keys() & {"id", "kind", "column", "columns", "source"}:
         raise DqError(f"Another `{min(fixed)}` makes another check, with a history of its own. Add a new one.")
-    if typed.keys() - _WITHOUT_SOURCE - {"where"}:
+    if typed.keys() - _WITHOUT_SOURCE - ({"where", "query"} if _is_rule(file) else {"where"}):
         _require_offered(entry.get("kind"))
     text = file.text
     for name, value in typed.items():
-        text = _in_header(file, text, name, value) if _is_rule(file) else put(text, file.label, [*steps, name], value)
+        text = _in_rule(file, text, name, value) if _is_rule(file) else put(text, file.label, [*steps, name], value)
     return Change(file, text, (check_id,), typed)
 
 
@@ -114,8 +120,10 @@ def declare_columns(project: Workspace, file: File, types: Mapping[str, tuple[st
 def preview(project: Workspace, change: Change) -> list[tuple[Result, pd.DataFrame | None]]:
     """Runs the checks that it touches, and stores nothing. Each comes with its first failing rows."""
     with _opened(project, change) as (checks, context):
-        results = run_checks(checks, context, new_run_id())
-    return [(each, each.fetch_rows(SHOWN_ROWS) if each.failed and each.fetch_rows else None) for each in results]
+        return [
+            (result, read_failing_rows(check, context, SHOWN_ROWS) if result.failed and result.fetch_rows else None)
+            for check, result in zip(checks, run_checks(checks, context, new_run_id()), strict=True)
+        ]
 
 
 def save(project: Workspace, change: Change) -> str:
@@ -134,7 +142,9 @@ def _opened(project: Workspace, change: Change) -> Iterator[tuple[list[Check], C
     for name in change.ids:
         if name in others or sum(check.id == name for check in found) != 1:
             raise DqError(f"The id '{name}' would be missing or repeated. Change the check that has it now.")
-    with project.context(parse_as_of(None), checks) as context:
+    seconds = read_sharing(project.root).timeout
+    late = f"It was stopped after {seconds:,} s. Narrow it with a filter, or raise `timeout` under `app:` in dq.yml."
+    with project.context(parse_as_of(None), checks) as context, time_limit(seconds, context.sources.cancel, late):
         for check in checks:
             for name in filter(change.typed.get, _SQL):
                 engine = context.sources.engine(check.dataset.source, check.dataset.timezone)
@@ -164,6 +174,18 @@ def _entries(file: File) -> tuple[Steps, list[Any]]:
     if not isinstance(document, Mapping) or not isinstance(entries := document.get("checks") or [], list):
         raise DqError("This is not a checks file with a `dataset` and a list of `checks`.", Origin(file.label))
     return ["checks"], entries
+
+
+def _in_rule(file: File, text: str, name: str, value: Any) -> str:
+    if name != "query":
+        return _in_header(file, text, name, value)
+    if not value:
+        raise DqError("A rule needs a query. To stop it from running, disable it.")
+    old = split_header(text, file.label)[1]
+    header = text.removesuffix(old)
+    if not header and "/*" in value:
+        header = "/*\n*/\n"  # or the query's own comment could be read as settings
+    return header + old.replace(old.strip(), value, 1) if old.strip() else f"{header}\n{value}\n"
 
 
 def _in_header(file: File, text: str, name: str, value: Any) -> str:

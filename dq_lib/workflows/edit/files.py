@@ -1,6 +1,7 @@
 """A checks file or SQL rule as it was when someone began to edit it, and its replacement."""
 
 import codecs
+import hashlib
 import os
 import re
 import secrets
@@ -28,6 +29,10 @@ class File:
     label: str
     data: bytes | None
     text: str
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:8]
 
 
 def open_file(project: Workspace, label: str) -> File:

@@ -3,9 +3,8 @@
 import contextlib
 from pathlib import Path
 
-from dq_lib.config.sharing import NOT_SHARED, is_loopback, read_sharing
 from dq_lib.model.errors import DqError
-from dq_lib.project import Project
+from dq_lib.runner.workspace import Workspace
 
 # The same as .streamlit/config.toml, which a project need not have.
 OPTIONS = {
@@ -19,19 +18,21 @@ OPTIONS = {
 }
 
 
-def launch(
-    root: str | Path | None = None, demo: bool = False, port: int | None = None, host: str | None = None
-) -> None:
+def app(project: Workspace, *, host: str | None = None, port: int | None = None) -> None:
     """Serves the project's app until interrupted. By default it is on loopback, at port 8501 or the next free one."""
-    folder = Project(root, demo).root  # a missing project or demo is an error here, not in the browser
-    sharing = read_sharing(folder)
+    from dq_lib.config.sharing import NOT_SHARED, is_loopback, read_sharing
+
+    sharing = read_sharing(project.root)
     if host and not is_loopback(host) and not (sharing.proxy or sharing.signs_in):
         raise DqError(NOT_SHARED)
     from streamlit.web.cli import main as streamlit
 
     options = OPTIONS | {"server.fileWatcherType": "none"} | ({"server.port": str(port)} if port else {})
     options |= {"server.address": host} if host else {}
-    script = Path(__file__).parent / "entry" / "script.py"
+    if host in ("0.0.0.0", "::"):
+        options["logger.hideWelcomeMessage"] = "true"  # for its greeting, Streamlit asks the web for our address
+    script = Path(__file__).parents[1] / "app" / "entry" / "script.py"
     flags = [f"--{name}={value}" for name, value in options.items()]
-    with contextlib.chdir(folder):  # where Streamlit looks for the project's own configuration and secrets
-        streamlit(["run", str(script), *flags, "--", str(folder), *["--demo"] * demo], standalone_mode=False)
+    arguments = [str(project.root), *["--demo"] * project.settings.demo]
+    with contextlib.chdir(project.root):  # where Streamlit looks for the project's own configuration and secrets
+        streamlit(["run", str(script), *flags, "--", *arguments], standalone_mode=False)
