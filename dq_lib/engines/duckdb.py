@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 import os
 import re
@@ -113,6 +114,8 @@ class DuckDB(Engine):
             cause = " ".join(str(error).split("\n")[0].split())
             raise QueryError(f"{cause}. Allow more with DQ_MEMORY_LIMIT, or give TMPDIR more disk.") from None
         except (duckdb.IOException, duckdb.FatalException) as error:
+            if (full := os.strerror(errno.ENOSPC)) in str(error) and str(self.scratch) in str(error):
+                raise SourceError(f"Cannot write to {self.scratch.parent}: {full}. Give TMPDIR more disk.") from None
             raise SourceError(_message(error)) from None
         except duckdb.Error as error:
             raise QueryError(_message(error)) from None
