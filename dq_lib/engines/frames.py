@@ -67,8 +67,12 @@ def _readable(frame: Any) -> Any:
             copy.isetitem(at, column := column.sparse.to_dense())
         if kind.startswith(_AS_TEXT):
             copy.isetitem(at, column.astype(str).astype(object).where(column.notna(), None))
-        elif column.dtype == object and (missing := column.isna()).any():
-            copy.isetitem(at, column.where(~missing, None))
+        elif column.dtype == object:
+            missing = column.isna().to_numpy()
+            if set(map(type, column.to_numpy()[missing])) - {type(None), float}:
+                cleared = column.copy()
+                cleared.iloc[missing] = None
+                copy.isetitem(at, cleared)
     return copy
 
 

@@ -56,8 +56,9 @@ def test_a_workbooks_cells(tmp_path):
         table(path)
 
 
-@pytest.mark.parametrize("name", ["week.xls", "week.ods"])
-def test_workbooks_that_libreoffice_wrote(name):
+@pytest.mark.parametrize("name", ["week.xls", "week.ods", "week.xlsb"])
+def test_other_workbooks(name):
+    """week.xlsx as LibreOffice saves it, and as SheetJS does for .xlsb."""
     assert table(WORKBOOKS / name, {"paid": "bool"}) == {
         "day": [date(2025, 3, 17), date(2025, 3, 2)],
         "team": ["Süd", "Nord"],
@@ -85,7 +86,7 @@ def test_a_cell_far_from_the_table(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = "x"
     book.save(path := tmp_path / "t.xlsx")
-    with pytest.raises(dq_lib.DqError, match="100,000,000 cells"):
+    with pytest.raises(dq_lib.DqError, match="40,000,000 cells"):
         table(path)
 
 

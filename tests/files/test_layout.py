@@ -1,6 +1,7 @@
 """Titles, notes, encodings and overrides: each gives the clean result, or a message that names the cause."""
 
 import gzip
+import json
 import os
 from contextlib import suppress
 
@@ -9,7 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dq_lib
+from dq_lib.checks import built_in_kinds
+from dq_lib.config.control.documents import checks_files
 from dq_lib.config.document import parse_inline
+from dq_lib.config.gx.core import CORE
 from dq_lib.engines.files import delimited, json_lines, text
 from dq_lib.engines.files.options import OPTIONS, check_read
 from tests.files.reading import saved, table
@@ -26,9 +30,12 @@ fuzz = settings(max_examples=int(os.environ.get("DQ_FUZZ", 15)))
         (TABLE + "\nExported by the office\n(2 rows)\n", WANT),
         (TABLE + ",\nSource: payroll,\n", WANT),
         (TABLE + "\nPrinted on Monday, by the office, for payroll\n", WANT),
+        ("Company:,Example\nFrom:,2025-03-17\n\n" + TABLE + "\x1a", WANT),
+        ("Report,2025-01-01\n" + TABLE + "\nSource: payroll\n", WANT),
         # These look alike, and are data.
         ("name, hours\nAnn,eight\nBob,7\n", {"name": ["Ann", "Bob"], "hours": ["eight", "7"]}),
         ("Hours worked\nn/a\n7\n8\n", {"Hours worked": ["n/a", "7", "8"]}),
+        ("Hours worked\n7\neight\n8\n", {"Hours worked": ["7", "eight", "8"]}),
         ("name\n\nAnn\nBob\n", {"name": ["Ann", "Bob"]}),
         ("name,age\nAnn,3\nMary Jo Ray\n", {"name": ["Ann", "Mary Jo Ray"], "age": [3, None]}),
         (TABLE + "\n3\n", {"id": [1, 2, 3], "name": ["a", "b", None]}),
@@ -45,6 +52,7 @@ def test_titles_and_notes(tmp_path, content, want):
         ("Hours report,North,Ops\nid,name,n\n1,a,7\n2,b,8\n", {"header": 2}, 2),
         ("Hours report\nhours\n7\n8\n", {"header": 2}, 2),
         ("Staff list\n\nname\nAnn\nBob\n", {"header": 3}, 2),
+        (TABLE + "\nApproved by:,Date:\n", {"footer": 1}, 2),
         (TABLE + "End of report\n", {"footer": 1}, 2),
         ("hours\n7\n8\n\nExported by the office\n", {"footer": 1}, 2),
         ("a,b,c,d\n1,2,3,4\n5,6,7,8\n\nExported,2025-01-01\nBy,Ops\n", {"footer": 2}, 2),
@@ -174,3 +182,32 @@ def test_any_layout_gives_a_table_or_a_message(tmp_path_factory, rows):
         assert len({len(column) for column in found.values()}) == 1
     except dq_lib.DqError as error:
         assert "t.csv" in str(error)
+
+
+@fuzz
+@given(
+    st.lists(st.lists(st.sampled_from([*"0129.,-/: eT+−", "2025", "31", "Mar", "PM", "Z", "inf", "9" * 20]), max_size=7).map("".join), min_size=1, max_size=3),
+    st.sampled_from([None, "int", "decimal", "unix_time", "date", ("float", "1.234,56"), ("timestamp", "excel"), ("date", "dd/MM/yy")]),
+)  # fmt: skip
+def test_no_cell_is_lost_in_getting_a_type(tmp_path_factory, cells, declared):
+    path = saved(tmp_path_factory.mktemp("c"), "k;v\n" + "".join(f"k;{cell}\n" for cell in cells))
+    values = table(path, declared and {"v": declared}, header=1, footer=0)["v"]
+    assert len(values) == len(cells)
+    assert declared or [value is None for value in values] == [not cell for cell in cells]
+
+
+@fuzz
+@given(
+    st.sampled_from(sorted(CORE)),
+    st.dictionaries(
+        st.sampled_from(["column", "min_value", "value_set", "mostly", "regex", "column_list", "type_", "value"]),
+        st.sampled_from([None, "a", -1, 1e999, [], [[]], {}, *({"$PARAMETER": each} for each in ("now() - 1", "1/0", "\0", "abs(now())", "-now()"))]),
+        max_size=3,
+    ),
+    st.sampled_from([None, "[", '{"parameters": 1}', '{"columns": {"a": 1}}', '{"id": []}']),
+)  # fmt: skip
+def test_any_control_row_gives_a_checks_file(name, kwargs, more):
+    shared = {"dq_id": "1", "is_active": None, "settings": more}
+    master = {**shared, "dataset": "t", "source": None, "default_expectations": None, "settings": None}
+    row = {**shared, "expectation_id": None, "expectation_type": name, "kwargs": json.dumps(kwargs)}
+    assert list(checks_files([master], [row], built_in_kinds(), {})) == ["1.yml"]

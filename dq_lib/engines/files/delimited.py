@@ -83,7 +83,7 @@ def read_delimited(db: DuckDB, path: Path, label: str, options: Options, numbere
             if grid := _read_large(db, copy, label, options, numbered, encoding):
                 return grid
     layout = _layout(text[:LARGE], label, options)
-    records = Records(text, layout, label)
+    records = Records(text.removesuffix("\x1a"), layout, label)  # DOS programs end a file with Ctrl-Z
     del text  # as large as the file
     header, body = split_header(records, options, label)
     grid = spool_table(db, header, _fitted(body, header, records), label)

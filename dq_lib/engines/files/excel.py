@@ -19,7 +19,17 @@ from dq_lib.engines.files.sheet import choose_sheet, load_sheet
 from dq_lib.engines.files.text import MAX_BYTES
 from dq_lib.model.errors import SourceError
 
-MAX_CELLS = 100_000_000  # calamine has the same limit, but counts from the first cell that is filled
+MAX_CELLS = 40_000_000  # from A1, each of which takes memory. calamine itself stops at 100 million.
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    LookupError,
+    RuntimeError,
+    ValueError,
+    EOFError,
+)
 _UNCALCULATED = re.compile(
     rb"""<c r="([A-Z]{1,3})(\d{1,7})"(?![^>]*t="str")[^>]*><f[^>]*>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>"""
 )
@@ -46,10 +56,16 @@ def read_excel(db: DuckDB, path: Path, label: str, options: Options, dataset: st
             _restore_formulas(values, archive.read(parts[name]))
             if options.range is None and options.footer is None:
                 options = replace(options, footer=_notes_below(book, name, values))
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, LookupError) as error:
+    except BaseException as error:
+        # A panic in calamine is no Exception, and its class cannot be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
         if "Cell limit" in str(error):
             raise too_wide from None
-        raise SourceError(f"Cannot read {label} as a workbook: {error}. Save it again, with no password.") from None
+        raise SourceError(
+            f"Cannot read {label} as a workbook: {error}. Save it again as .xlsx, with no password. "
+            "If it is CSV under another name, set `read: {format: csv}`."
+        ) from None
     grid = load_sheet(db, values, options, label, name)
     others = [each for each in visible if each != name]
     if others and not options.sheet:

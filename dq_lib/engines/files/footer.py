@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from dq_lib.engines.files.header import Cells, Row, are_labels, filled, is_prose, words
-from dq_lib.model.display import plural
 from dq_lib.model.errors import SourceError
 
 _MARKED = re.compile(r"\s*([#*(©]|--|[^\W\d]+( \w+)?: )")
@@ -39,12 +38,13 @@ def count_notes(last: Sequence[Row], label: str) -> int:
             count = len(last) - at
             raise SourceError(
                 f"{label}, row {last[at][0]}: {filled(cells)[0][:60]!r} could be data or a note below the table. Leave "
-                f"out the last {plural(count, 'row')} with `read: {{footer: {count}}}`, or keep all with `footer: 0`."
+                f"out the rows from there on with `read: {{footer: {count}}}`, or keep all with `footer: 0`."
             )
     return 0
 
 
 def _is_sparse(cells: Cells, width: int) -> bool:
-    """One cell, a sentence split at its commas, or a name and its value under a wide table."""
-    size = len(filled(cells))
-    return size == 1 or is_prose(cells) or (width > 3 and size == len(filled(cells[:2])) == 2)
+    """One cell, a sentence split at its commas, or a name and its value."""
+    texts = filled(cells)
+    paired = texts[0].endswith(":") or (width > 3 and len(texts) == len(filled(cells[:2])))
+    return len(texts) == 1 or is_prose(cells) or paired

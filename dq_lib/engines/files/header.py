@@ -51,11 +51,14 @@ def find_header(rows: Sequence[Row], label: str) -> int:
         typed_below = at + 1 < len(rows) and not labels[at + 1] and len(rows[at + 1][1]) > max(sizes[:at])
         if (typed_below and filled(rows[0][1][:1])) or (after_gap[at] and 2 * sizes[0] <= sizes[at]):
             return at
-    # A title as wide as the table, set off by an empty row: it holds a date, or is a sentence split at its commas.
+    # A title as wide as the table, set off by an empty row: it holds a date, is a sentence split at its commas, or
+    # is a block of names and values.
     at = after_gap.index(True) if any(after_gap) else 0
-    if 0 < at < min(4, len(rows) - 1) and labels[at] and sizes[at] >= width > 1 and not after_gap[at + 1]:
-        titled = not labels[0] or (is_prose(rows[0][1]) and not is_prose(rows[at][1]))
-        if titled and not any(labels[at + 1 :]):
+    details = 2 * sizes[0] <= width or filled(rows[0][1])[0].endswith(":")
+    deepest = min(12 if details else 4, len(rows) - 1)
+    if 0 < at < deepest and labels[at] and sizes[at] >= width > 1 and not after_gap[at + 1]:
+        titled = details or not labels[0] or (is_prose(rows[0][1]) and not is_prose(rows[at][1]))
+        if titled and not any(labels[at + 1 : at + 3]):
             return at
     if 2 * sizes[0] > width:
         return _second_header(rows, labels, width, label)
@@ -73,11 +76,11 @@ def find_header(rows: Sequence[Row], label: str) -> int:
 def _second_header(rows: Sequence[Row], labels: Sequence[bool], width: int, label: str) -> int:
     """A row of names under a first row that may be a title, though it is as wide as the table. Else 0."""
     gap = next((at for at in range(1, len(rows)) if rows[at][0] > rows[at - 1][0] + 1), 0)
-    at = gap if all(labels) else max((at for at in range(len(rows)) if labels[at]), default=0)
+    at = gap if all(labels) else next((at for at in range(1, len(rows) - 1) if labels[at] > labels[at + 1]), 0)
     if not 0 < at < min(4, len(rows) - 1) or rows[at + 1][0] > rows[at][0] + 1 + (not all(labels)):
         return 0
     first, names = rows[0][1], filled(rows[at][1])
-    if len(set(names)) < width or not all(_NAME.match(name) for name in names):
+    if not all(labels[1 : at + 1]) or len(set(names)) < width or not all(_NAME.match(name) for name in names):
         return 0
     wordy, set_off = any(words([cell]) > 1 for cell in first), 0 < gap <= at
     typed = sum(not are_labels([cell]) for cell in rows[at + 1][1])

@@ -95,7 +95,10 @@ def choose_files(place: Place, folder: Item, options: Options) -> list[Item]:
             lambda match: parts.get(match[0]) or (match[0].replace("!", "^") if match[0][1:] else re.escape(match[0])),
             pattern,
         )
-        files = [item for item in files if re.fullmatch(shape, item.path[inside:], re.IGNORECASE)]
+        try:
+            files = [item for item in files if re.fullmatch(shape, item.path[inside:], re.IGNORECASE)]
+        except re.error as error:
+            raise SourceError(f"Under `read`, the pattern '{pattern}' has a {error.msg}. Correct it.") from None
     else:
         files = [item for item in files if is_data(item.name)]
     if not files:

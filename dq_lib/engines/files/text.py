@@ -65,10 +65,12 @@ def decode(data: bytes, encoding: str | None, label: str) -> tuple[str, str]:
     )
     # By its own ranking, a table of figures with one sign such as − can come out as Windows-1252.
     best = min(fits, key=lambda fit: list(_NAMES).index(fit.encoding), default=None)
-    if best is None or best.encoding == "cp1252":
+    if (best is None or best.encoding == "cp1252") and b"\0" not in data[:100]:  # else it is no text
         _refuse_mixed(data, label)
     if best is None:
-        raise SourceError(f"{label} is not UTF-8, UTF-16 or Windows-1252 text. Name its `encoding` under `read`.")
+        raise SourceError(
+            f"{label} is not UTF-8, UTF-16 or Windows-1252 text. Name its `encoding` or `format` under `read`."
+        )
     return str(best), _NAMES[best.encoding]
 
 
