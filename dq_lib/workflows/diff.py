@@ -12,6 +12,7 @@ from dq_lib.checks import built_in_kinds
 from dq_lib.checks.context import Context
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.queries import find_views
+from dq_lib.engines.files.place import is_data
 from dq_lib.engines.folder import table_name
 from dq_lib.engines.sources import Sources
 from dq_lib.model.clock import AsOf, parse_as_of
@@ -83,7 +84,9 @@ def _neighbours(left: Any, right: Any) -> bool:
     if not (isinstance(left, str | Path) and isinstance(right, str | Path)):
         return False
     first, second = Path(left), Path(right)
-    if not (first.is_file() and second.is_file()) or table_name(first).lower() == table_name(second).lower():
+    if not (first.is_file() and second.is_file() and is_data(second.name)):
+        return False
+    if table_name(first).lower() == table_name(second).lower():
         return False
     namesakes = [
         path

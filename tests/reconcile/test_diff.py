@@ -219,3 +219,8 @@ def test_inside_a_warehouse_and_across_sources(box, server, request):
     for right in (f"{url}#R", box.root / "data/R.parquet"):
         assert figures(dq_lib.diff(f"{url}#L", right, "id")) == [1, 1, 3, 1, {name: 1, amount: 3}]
         assert figures(dq_lib.diff(f"{url}#L", right, totals="amount")) == [0, 0, 1, 0, {amount: 1}]
+
+
+def test_the_right_file_may_have_any_ending(box):
+    left, right = box.write("a.csv", "id,n\n1,5\n2,6\n"), box.write("b.dat", "id,n\n1,5\n2,7\n")
+    assert dq_lib.diff(left, right, "id").summary["by_column"] == {"n": 1}

@@ -1,6 +1,6 @@
 """Compares two tables key by key, in one engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,6 @@ from dq_lib.checks.reconcile.sides import Pair, described
 from dq_lib.checks.reconcile.tolerance import Tolerance
 from dq_lib.checks.statement import Statement
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.model.table import Column
 
 EXAMPLES = 5
 _GROUPED_AT_ONCE = 4_000_000  # rows; grouping takes four times the memory of their keys and hashes
@@ -56,14 +55,15 @@ class RowComparison:
         row = self._fetch(f"select {', '.join(tally)} from ({self._grouped()}) dq_keys")[0]
         keys = dict(zip([*states, "missing_keys"], (int(count or 0) for count in row), strict=True))
         paired, changed, by_column = keys.pop("paired"), 0, {}
+        shown = self._odd_keys(states, keys, examples) if examples else {}
         if paired and self.values:
-            tests = {name: self._differs(*pair) for name, pair in self.values.items()}
-            tally = [self._count(" or ".join(tests.values())), *map(self._count, tests.values())]
-            changed, *each = map(
-                int, self._fetch(f"select {', '.join(tally)} from {self._joined(states['paired'])}")[0]
-            )
-            by_column = {name: count for name, count in zip(tests, each, strict=True) if count}
-        shown = self._examples(states, keys, by_column, examples) if examples else {}
+            joined = self._joined(states["paired"])
+            # Where the engine can keep the pairs, each column's examples need no join of their own.
+            kept = self.statement.engine.stage(self.statement.query(self._pairs(joined, self.values, cells=True)))
+            changed, by_column = self._changes(kept or f"({self._pairs(joined, self.values)}) dq_pairs")
+            for name in by_column if examples else ():
+                pairs = kept or f"({self._pairs(joined, [name], cells=True)}) dq_pairs"
+                shown.setdefault("changed", {})[name] = self._changed_cells(pairs, name, examples)
         return Differences(keys | {"changed": changed, "same": certain + paired - changed}, by_column, shown)
 
     def _align(self, sql: str, pairs: Sequence[Pair]) -> str:
@@ -116,38 +116,42 @@ class RowComparison:
         once = f"(select {', '.join(self.keys)} from ({self._grouped()}) dq_keys where {paired}) dq_once"
         return f"{once} join {self.left} dq_a on {on('dq_a')} join {self.right} dq_b on {on('dq_b')}"
 
-    def _differs(self, left: Column, right: Column) -> str:
-        a, b = f"dq_a.{left.name}", f"dq_b.{right.name}"
-        same = agree(self.dialect, a, b, left, right, self.tolerance)
-        return f"case when {same} or ({a} is null and {b} is null) then 0 else 1 end = 1"
+    def _pairs(self, joined: str, names: Iterable[str], cells: bool = False) -> str:
+        """A query for each pair's key and, of a column dq_c1, whether it differs (dq_c1_d) and its `cells`."""
+        outputs = [f"dq_once.{key}" for key in self.keys]
+        for left, right in map(self.values.__getitem__, names):
+            a, b = f"dq_a.{left.name}", f"dq_b.{right.name}"
+            same = agree(self.dialect, a, b, left, right, self.tolerance)
+            outputs.append(f"case when {same} or ({a} is null and {b} is null) then 0 else 1 end as {left.name}_d")
+            outputs += [f"{a} as {left.name}_a", f"{b} as {left.name}_b"] if cells else []
+        return f"select {', '.join(outputs)} from {joined}"
 
-    def _examples(
-        self, states: dict[str, str], keys: dict[str, int], by_column: dict[str, int], most: int
-    ) -> dict[str, Any]:
-        def first(columns: Sequence[str], rows: str) -> list[tuple[Any, ...]]:
-            order = ", ".join(columns[: len(self.keys)])
-            return self._fetch(self.dialect.limit(f"select {', '.join(columns)} from {rows} order by {order}", most))
+    def _changes(self, pairs: str) -> tuple[int, dict[str, int]]:
+        """How many pairs differ, in all and in each column that has some."""
+        flags = [f"{left.name}_d" for left, _ in self.values.values()]
+        sums = ", ".join(self._count(f"{flag} = 1") for flag in flags)
+        differs = self._count(f"1 in ({', '.join(flags)})")
+        changed, *each = self._fetch(f"select {differs}, {sums} from {pairs}")[0]
+        return int(changed), {name: int(count) for name, count in zip(self.values, each, strict=True) if count}
 
-        def key(row: Sequence[Any]) -> Any:
-            return row[0] if len(self.keys) == 1 else list(row[: len(self.keys)])
-
-        found: dict[str, Any] = {
-            name: [key(row) for row in first(self.keys, f"({self._grouped()}) dq_keys where {states[name]}")]
+    def _odd_keys(self, states: dict[str, str], keys: dict[str, int], most: int) -> dict[str, Any]:
+        return {
+            name: [key for key, *_ in self._first((), f"({self._grouped()}) dq_keys where {states[name]}", most)]
             for name in ("left_only", "right_only", "repeated")
             if keys[name]
         }
-        for name in by_column:
-            left, right = self.values[name]
-            columns = [
-                *(f"dq_once.{each}" for each in self.keys),
-                f"dq_a.{left.name} as dq_x",
-                f"dq_b.{right.name} as dq_y",
-            ]
-            rows = first(columns, f"{self._joined(states['paired'])} where {self._differs(left, right)}")
-            found.setdefault("changed", {})[name] = [
-                {"key": key(row), "left": row[-2], "right": row[-1]} for row in rows
-            ]
-        return found
+
+    def _changed_cells(self, pairs: str, name: str, most: int) -> list[dict[str, Any]]:
+        column = self.values[name][0].name
+        rows = self._first((f"{column}_a", f"{column}_b"), f"{pairs} where {column}_d = 1", most)
+        return [{"key": key, "left": left, "right": right} for key, left, right in rows]
+
+    def _first(self, columns: Sequence[str], rows: str, most: int) -> list[tuple[Any, ...]]:
+        """The lowest keys, each as one value, with their `columns`."""
+        sql = f"select {', '.join([*self.keys, *columns])} from {rows} order by {', '.join(self.keys)}"
+        size = len(self.keys)
+        found = self._fetch(self.dialect.limit(sql, most))
+        return [(row[0] if size == 1 else list(row[:size]), *row[size:]) for row in found]
 
     def _count(self, predicate: str) -> str:
         return self.dialect.count(f"case when {predicate} then 1 end")
