@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dq_lib.project import Project as Project
     from dq_lib.report.public import Report as Report
     from dq_lib.workflows.check import check as check
+    from dq_lib.workflows.declare import catalog as catalog
     from dq_lib.workflows.diff import diff as diff
     from dq_lib.workflows.events import events as events
     from dq_lib.workflows.events import events_dashboard as events_dashboard
@@ -30,6 +31,7 @@ _HOMES = {
     "Report": "report.public",
     "Result": "model.result",
     "Run": "model.run",
+    "catalog": "workflows.declare",
     "check": "workflows.check",
     "init": "workflows.init",
     "demo": "demo_data.build",
@@ -46,6 +48,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("dq-lib")
     if name not in _HOMES:
         raise AttributeError(f"module 'dq_lib' has no attribute '{name}'")
     return getattr(importlib.import_module(f"dq_lib.{_HOMES[name]}"), name)
