@@ -11,7 +11,7 @@ from dq_lib.checks.values import BOOLEANS
 from dq_lib.config.check import default_id
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.control.files import HEADER
-from dq_lib.config.control.tables import Row
+from dq_lib.config.control.tables import MAX_ROWS, Row
 from dq_lib.config.gx.arguments import Entry
 from dq_lib.config.gx.core import CORE
 from dq_lib.config.gx.suite import expectation_entry, parse_json
@@ -26,6 +26,13 @@ def checks_files(
 ) -> dict[str, str]:
     """The text of each file, by its name."""
     datasets, rows = _by_id(masters), _by_id(expectations)
+    live = {name: sum(_switch(row) is not False for row in group) for name, group in rows.items()}
+    lists = ({str(each["dq_id"]), *_names(each)} for each in masters if _switch(each))
+    if (total := sum(live.get(name, 0) for names in lists for name in names)) > MAX_ROWS:
+        raise DqError(
+            f"With their shared lists the tables make {total:,} checks, and the limit is {MAX_ROWS:,}. "
+            "Split them among projects."
+        )
     documents, used = {}, set(datasets)
     for dq_id, group in datasets.items():
         try:

@@ -103,7 +103,7 @@ def split_header(rows: Iterable[Row], options: Options, label: str) -> tuple[Row
 
 def limit_width(width: int, label: str) -> None:
     if width > MAX_COLUMNS:
-        raise SourceError(f"{label} has {width:,} columns, over the limit of {MAX_COLUMNS:,}. Split it.")
+        raise SourceError(f"{label} is over the limit of {MAX_COLUMNS:,} columns. Split it.")
 
 
 def spool_table(db: DuckDB, header: Row, rows: Iterable[Row], label: str) -> Grid:

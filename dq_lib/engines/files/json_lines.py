@@ -113,7 +113,7 @@ def _record(line: str, place: str) -> dict[str, Any]:
             return record
         reason = "it is not an object"
     except json.JSONDecodeError as error:
-        reason = error.msg
+        reason = error.msg.removesuffix(" at").removesuffix(" starting")
     except RecursionError:
         reason = "it nests too deep"
     raise SourceError(f"{place}: {reason}. Write one JSON object on each line.")
