@@ -44,12 +44,12 @@ _CHANGING = {
             case when draft then 'Draft' when happened(replaced) then 'Expired' when happened(ended) then 'Cancelled'
                 else 'Active' end as subscription_status,
             day_of(born) as subscription_start_date,
-            day_of(case when dice(n, 'backwards') < 0.002 then born + 1 when happened(ended) then ended else ends end)
+            day_of(case when backwards then born + 1 when happened(ended) then ended else ends end)
                 as subscription_end_date,
             case when deployment <> 'GitLab.com' or draft then null
-                when unmapped then pick(n, 'absence', [null, null, '', no_key()])
+                when unmapped then absence
                 else (7000000 + n)::varchar end as namespace_id,
-            if(dice(n, 'orphan') < 0.003, md5(name), account_id) as dim_billing_account_id,
+            billed_account_id as dim_billing_account_id,
             ramp as is_ramp, reseller as was_purchased_through_reseller,
             if(assisted, 'Sales-Assisted', 'Self-Service') as subscription_sales_type, rebooked as is_rebooked,
             day_of(created)::timestamp as created_at,
@@ -64,29 +64,26 @@ _CHANGING = {
             deployment as product_deployment_type,
             (seats * coalesce(price, case tier when 'Bronze' then 48 when 'Premium' then 348 else 828 end))
                 ::decimal(12, 2) as arr
-        from subscriptions_now,
-            (values (null, null, 1), ('Storage', 30, 0.2), ('Compute Minutes', 24, 0.15)) p(product, price, share),
+        from subscriptions_now join purchases using (n),
             (select date_trunc('month', day_of(getvariable('ago'))) + to_months(step::int) as month
                 from range(-1, 2) t(step))
-        where dice(n, product) < share and day_of(born) < month + interval 1 month
-            and not (happened(ended) and day_of(ended) < month)""",
+        where day_of(born) < month + interval 1 month and not (happened(ended) and day_of(ended) < month)""",
     "dim_order": """
         select 500000 + n as dim_order_id, name as subscription_name,
-            if(deployment <> 'GitLab.com' or dice(n, 'order') < 0.74 and unmapped, null, (7000000 + n)::varchar)
+            if(deployment <> 'GitLab.com' or lacking_in_order and unmapped, null, (7000000 + n)::varchar)
                 as namespace_id
         from subscriptions_now""",
     # An import loses the link to the subscription for a while, which rules 2 and 3 both see.
     "dim_license": """
         select concat('L-', 100000 + serial) as dim_license_id,
-            if(dice(serial, 'unlinked') < if(getvariable('ago') between 56 and 63, 0.3, 0.025), no_key(), v.id)
+            if(link_strength < if(getvariable('ago') between 56 and 63, 0.3, 0.025), no_key(), v.id)
                 as dim_subscription_id,
-            day_of(if(dice(serial, 'early') < 0.008 and not happened(replaced), -40, created)) as license_start_date,
-            day_of(case when dice(serial, 'reversed') < 0.004 then created + 30 when happened(replaced) then replaced
-                when dice(n, 'lapsed') < 0.03 then least(created, whole(n, 'lapse', 0, 150)) else ends end)
+            day_of(if(early and not happened(replaced), -40, created)) as license_start_date,
+            day_of(case when reversed then created + 30 when happened(replaced) then replaced
+                when lapsed is not null then least(created, lapsed) else ends end)
                 as license_expire_date
         from subscriptions_now join versions v using (n)
-        where deployment <> 'GitLab.com' and happened(created) and not draft
-            and (dice(n, 'unlicensed') > 0.03 or happened(whole(n, 'issued', -90, 83)))""",
+        where deployment <> 'GitLab.com' and happened(created) and not draft and happened(licensed)""",
     "dim_host_instance_type": """
         select md5(concat(hostname, report)) as instance_uuid, hostname as instance_hostname,
             if(typed and report = 1, pick(n, 'type', ['Production', 'Production', 'Non-Production']),

@@ -62,9 +62,20 @@ select
     -- The incident: moving accounts to other entities drops their namespaces for two weeks.
     entity <> 'US' and dice(traits.n, 'moved') < 0.55 as moved,
     -- This week's news: resellers' renewals arrive without one.
-    if(reseller and dice(traits.n, 'lose') < 0.07, whole(traits.n, 'lost', 0, 5), null) as lost
+    if(reseller and dice(traits.n, 'lose') < 0.07, whole(traits.n, 'lost', 0, 5), null) as lost,
+    dice(traits.n, 'backwards') < 0.002 as backwards,
+    pick(traits.n, 'absence', [null, null, '', no_key()]) as absence,
+    if(dice(traits.n, 'orphan') < 0.003, md5(traits.name), account_id) as billed_account_id,
+    dice(traits.n, 'order') < 0.74 as lacking_in_order,
+    if(dice(traits.n, 'lapsed') < 0.03, whole(traits.n, 'lapse', 0, 150), null) as lapsed,
+    if(dice(traits.n, 'unlicensed') > 0.03, 999, whole(traits.n, 'issued', -90, 83)) as licensed
 from traits
 join accounts on accounts.n = traits.account;
+
+create table purchases as
+select n, product, price
+from subscriptions, (values (null, null, 1), ('Storage', 30, 0.2), ('Compute Minutes', 24, 0.15)) p(product, price, share)
+where dice(n, product) < share;
 
 create table versions as
 select
@@ -77,7 +88,10 @@ select
     version > last_agreed as draft,
     if(version < last_agreed, created - (170 + n % 9), null) as replaced,
     -- Some amendments end the version before them, and the others leave its term as it was.
-    if(replaced >= 0 and dice(serial, 'cut') < 0.33, replaced, -whole(n, 'term', 70, 430)) as ends
+    if(replaced >= 0 and dice(serial, 'cut') < 0.33, replaced, -whole(n, 'term', 70, 430)) as ends,
+    dice(serial, 'unlinked') as link_strength,
+    dice(serial, 'early') < 0.008 as early,
+    dice(serial, 'reversed') < 0.004 as reversed
 from subscriptions, range(1, 5) t(version)
 where version <= n % 4 + 1;
 
