@@ -1,6 +1,7 @@
 """Finds the examples in the manual."""
 
 import re
+import shlex
 from dataclasses import dataclass
 
 from tests.support import ROOT
@@ -32,6 +33,11 @@ def examples(page):
             if line.strip():
                 typed = language == "sh" or line.startswith("$ ")
                 yield Example(page, number, "sh" if typed else "text", line.removeprefix("$ "))
+
+
+def words_of(line):
+    """As the shell reads them: a # inside a word starts no comment."""
+    return shlex.split(re.split(r"\s+#\s", line)[0])
 
 
 def entry(table, example):

@@ -174,7 +174,7 @@ def failures(reader):
 
 
 def files(reader):
-    reader.write("hours.csv", "Export\n\nbadge;day;hours\n007;17/03/2025;7,5\n")
+    reader.write("hours.csv", "Export\n\nbadge;hours\n007;7,5\n")
     reader.write("hours.yml", "checks: [{kind: sum, column: hours}]")
     reader.sh("dq check hours.csv hours.yml")
     cells = {"badge": ["007"], "day": ["17/03/2025"], "seen": ["2025/03/17-10:00:00.123"], "sent": [1742205600000]}
@@ -185,7 +185,8 @@ def files(reader):
     def declared(text):
         assert reader.check("hours.yml", f"dataset: hours_sample\n{text}").status == "pass"
 
-    return {"columns:": declared, "dataset: hours": lambda text: reader.yaml(text + "checks: [{kind: row_count}]")}
+    counted = partial(reader.yaml, "dataset: hours\nchecks: [{kind: row_count}]")
+    return {"columns:": declared, "read:": then(reader.yaml, counted)}
 
 
 def gate(reader):

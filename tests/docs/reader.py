@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import shlex
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -15,6 +14,7 @@ import yaml
 import dq_lib
 from dq_lib.cli import dq
 from dq_lib.config.settings import PROJECT
+from tests.docs.examples import words_of
 
 # A URL, a host or an absolute path. s3:// goes to the mock, and mail addresses to the local mail server.
 _OUTSIDE = re.compile(r"\b(?!s3:)\w+://(?!(?:[^/\s]*@)?127\.0\.0\.1[:/])\S*|[\w-]+\.example\.com|[\s\"']/\w+/")
@@ -47,7 +47,7 @@ class Reader:
         assert ended == status, self.printed[-3000:]
 
     def _step(self, step):
-        words = shlex.split(step, comments=True)
+        words = words_of(step)
         if words[0] == "cd":
             return self.patch.chdir(words[1]) or 0
         with pytest.MonkeyPatch.context() as once:

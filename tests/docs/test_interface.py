@@ -9,6 +9,7 @@ import dq_lib
 from dq_lib.cli import dq
 from tests.core.test_terminal import leaves
 from tests.docs.examples import PAGES
+from tests.docs.stages import export
 
 # These choose the project or shape what the command prints and writes.
 _OWN = {"project", "demo", "json", "no_project", "no_app", "grafana"}
@@ -46,3 +47,11 @@ def test_options_and_names_in_prose_exist(page):
         assert set(re.findall(r"--[\w-]+", typed)) <= options[name], typed
     assert set(re.findall(r"`dq_lib\.(\w+)\(", prose)) <= set(dq_lib.__all__)
     assert set(re.findall(r"`(?:Project\(\)|project)\.(\w+)\(", prose)) <= set(dir(dq_lib.Project))
+
+
+def test_a_diff_of_a_wide_table_shows_its_most_changed_columns(reader):
+    for name, shift in (("a", 0), ("b", 1)):
+        columns = (f"{shift} * (range = 0 or {n} = 24)::int as c{n}" for n in range(25))
+        export(f"select range as id, {', '.join(columns)} from range(3)", f"{name}.parquet")
+    reader.sh("dq diff a.parquet b.parquet --key id", status=1)
+    reader.text("c24 3 0 0 1\n… and 5 more columns")

@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-import shlex
 import subprocess
 import tomllib
 
@@ -12,6 +11,7 @@ import dq_lib
 from dq_lib.cli import dq
 from dq_lib.config.settings import read_project
 from dq_lib.config.sharing import read_sharing
+from tests.docs.examples import words_of
 from tests.support import ROOT
 
 UNRUN = {
@@ -59,7 +59,7 @@ def validate(example, folder):
 
 def _shell(line):
     subprocess.run(["sh", "-n", "-c", line], check=True)
-    words = shlex.split(line, comments=True)
+    words = words_of(line)
     if words[0] == "make":
         assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text(encoding="utf-8")
     elif words[0] == "dq" or words[:2] == ["docker", "run"]:

@@ -81,3 +81,17 @@ def test_two_rows_of_one_type_on_a_column_both_run(box):
                 "insert into ctl.dq_expectations (dq_id, expectation_type, kwargs) values ('1', 'between', ?)", [kwargs]
             )
     assert statuses(box.project.run()) == EXPECTED | {"1.n.between": "fail", "1.n.between.2": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("datasets", "shared", "message"), [(1, 100_001, "more than 100,000 rows"), (2000, 2000, "4,000,000 checks")]
+)
+def test_too_many_rows_or_checks_are_refused_before_any_is_built(box, datasets, shared, message):
+    box.write("dq.yml", "sources: {w: data}\ncontrol: {tables: c.duckdb}")
+    control_init(box.project)
+    with duckdb.connect(box.root / "c.duckdb") as connection:
+        connection.execute(
+            f"insert into dq_master (dq_id, dataset, default_expectations) select range, 't', 'all' from range({datasets});"
+            f"insert into dq_expectations (dq_id, expectation_type) select 'all', 'row_count' from range({shared})"
+        )
+    assert message in box.project.run()["control"].message

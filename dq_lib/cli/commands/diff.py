@@ -10,6 +10,7 @@ from dq_lib.cli.options import as_of_option, demo_option, json_option, project_o
 from dq_lib.cli.output import finish, say, table_lines
 from dq_lib.model.run import Run
 
+_COLUMNS = 20  # with examples on a terminal
 _COUNTS = {
     "same": "Same",
     "changed": "Changed",
@@ -68,12 +69,16 @@ def _show(run: Run) -> None:
     ]
     tables = [table_lines(("", "Count", "For example"), rows, right=["Count"])] if rows else []
     if changes := examples.get("changed"):
+        most = set(sorted(changes, key=summary["by_column"].get, reverse=True)[:_COLUMNS])
         rows = [
             ("" if n else name, "" if n else f"{summary['by_column'][name]:,}", *map(_cell, each.values()))
             for name, some in changes.items()
+            if name in most
             for n, each in enumerate(some)
         ]
         tables.append(table_lines(("Column", "Changed", "Key", "Left", "Right"), rows, right=["Changed"]))
+        if len(changes) > _COLUMNS:
+            tables[-1].append(f"… and {len(changes) - _COLUMNS:,} more columns, which --json lists.")
     if totals := examples.get("totals"):
         rows = [
             (", ".join(map(_cell, e["by"].values())), e["figure"], _cell(e["left"]), _cell(e["right"])) for e in totals

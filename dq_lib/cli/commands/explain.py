@@ -8,7 +8,7 @@ import click
 
 import dq_lib
 from dq_lib.cli.options import day_option, demo_option, json_option, project_option
-from dq_lib.cli.output import finish, say
+from dq_lib.cli.output import finish, first_few, say
 from dq_lib.model.display import printable
 from dq_lib.model.run import Run
 
@@ -43,4 +43,7 @@ def _show(found: "Explanation", _: Run) -> None:
     if moved := found.summary["moved"]:
         say("\n" + "\n  ".join(moved))
     if found.causes.left_out:
-        say(f"\nLeft out: {', '.join(f'{name} ({why})' for name, why in found.causes.left_out.items())}.")
+        reasons: dict[str, list[str]] = {}
+        for name, why in found.causes.left_out.items():
+            reasons.setdefault(why, []).append(name)
+        say(f"\nLeft out: {'; '.join(f'{first_few(names)} ({why})' for why, names in reasons.items())}.")
