@@ -1,132 +1,175 @@
-"""A run and the app's pages on three years of history, against an empty store and the demo.
+"""Commands and pages on three years of history, against the demo, and a run against one on an empty store.
 
-    python benchmarks/history.py FOLDER [--demo PROJECT]
+    python benchmarks/history.py FOLDER [run] [commands] [pages]
 
-The history is one real run of 500 checks, copied to each earlier day with SQL: 547,500 results, 10M failing keys and
-ten alerts a day. It is built in FOLDER once. PROJECT is one in which `dq demo --no-app` has run.
+FOLDER gets the demo, and a copy with 500 checks whose last run and gate are repeated on each earlier day with SQL:
+547,500 results, 10M failing keys and ten alerts a day. That history is timed as runs leave it just before they merge
+files, and after `dq compact`. Both are built once.
 """
 
 import argparse
+import gc
+import logging
+import os
 import shutil
+import statistics
 import sys
 import time
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
+import yaml
 from paired import DQ, compare
 
 import dq_lib
 from dq_lib.alerts.alert import delivery, read_log
+from dq_lib.store import files
 from dq_lib.store.rows import to_json
+from dq_lib.store.shelves import Folder
+from dq_lib.store.vault import Vault
 
-DAYS, TABLES, COLUMNS, LAST = 1095, 10, 47, date(2026, 12, 1)
-AT_ONCE = 15  # days in one file before compaction
-SETTINGS = "sources: {warehouse: data}\nstore: %s\n"
+DAYS, CHECKS, KEYS, LAST = 1095, 500, 9140, date(2026, 12, 1)  # KEYS fail on each day
+TABLES, USUAL = 8, 3
+AT_ONCE, SINGLE = 16, 7  # days that are merged together, and the last ones, which are not yet
+STORES = ("unmerged", "compacted")
 
 
-def lay_out(root: Path) -> None:
-    """Each table has 50 checks, three of them judged by `usual`. One fails on 914 keys."""
-    for folder in ("data", "queries"):
-        (root / folder).mkdir(parents=True, exist_ok=True)
-    columns = ", ".join(f"i as c{n}" for n in range(1, COLUMNS))
+def add_checks(root: Path, checks: int, keys: int) -> None:
+    """Tables whose first check fails on some keys, and of whose others a few are judged by `usual`."""
     for table in range(TABLES):
-        rows = f"select i as id, 10.0 as arr, if(i >= 914, i, null) as c0, {columns} from range(2000) t(i)"
-        duckdb.sql(f"copy ({rows}) to '{root}/data/t{table}.parquet'")
-        checks = [f"{{kind: not_null, column: c{n}, scorecard: card{table}}}" for n in range(COLUMNS)]
-        checks += [f"{{kind: sum, column: c{n}, expect: usual, scorecard: card{table}}}" for n in (1, 2, 3)]
-        (root / f"queries/t{table}.yml").write_text(
-            f"{{dataset: t{table}, key: id, impact: arr, checks: [{', '.join(checks)}]}}"
-        )
+        width = (checks + table) // TABLES - USUAL
+        columns = ", ".join(f"i as c{n}" for n in range(1, width))
+        rows = f"select i as id, 10.0 as arr, if(i >= {keys // TABLES}, i, null) as c0, {columns} from range(2000) t(i)"
+        duckdb.sql(f"copy ({rows}) to '{root}/warehouse/t{table}.parquet'")
+        listed = [{"kind": "not_null", "column": f"c{n}"} for n in range(width)]
+        listed += [{"kind": "sum", "column": f"c{n + 1}", "expect": "usual"} for n in range(USUAL)]
+        listed = [check | {"scorecard": f"card{table}"} for check in listed]
+        file = {"dataset": f"t{table}", "key": "id", "impact": "arr", "checks": listed}
+        (root / f"queries/t{table}.yml").write_text(yaml.safe_dump(file))
 
 
-def build(root: Path) -> None:
-    lay_out(root)
-    (root / "dq.yml").write_text(SETTINGS % "seed")
-    seed = dq_lib.Project(root)
-    run = seed.run(as_of=LAST)
-    alerts, history, db = read_log(seed.store).alerts, root / "history", duckdb.connect()
-    days = [(f"{LAST - timedelta(ago):%Y%m%d}T060000000000-000000", ago) for ago in range(DAYS - 1, -1, -1)]
-    db.execute("create table days as select unnest(?) as id, unnest(?)::int as ago", list(zip(*days, strict=True)))
-    db.execute("create table chain as select *, lag(id) over (order by id) as before from days")
-    db.execute("create table events (event_id text, kind text, ago int, run_id text, check_id text, payload text)")
-    told = [replace(alert, channels=["hook"], told=["hook"]) for alert in alerts]
-    events = [*(alert.event() for alert in told), delivery("hook", told, None)]
-    for n, event in enumerate(events):
-        db.execute(
-            "insert into events select id || ?, ?, ago, id, ?, replace(?, ?, id) from days",
-            [f"-{n:07}", event.kind, event.check_id, to_json(event.payload), run.run_id],
-        )
-    for table in ("dq_runs", "dq_results", "dq_records", "dq_events"):
-        (history / table).mkdir(parents=True)
-        db.execute(f"create table {table} as from '{root}/seed/{table}/*.parquet'")
-    moved = "id as run_id, as_of - to_days(ago) as as_of"
-    before = """'"before":{"run_id":"' || before || '","as_of":"' || (as_of_date - ago - 1) || 'T23:59:59.999999Z"}'"""
-    details = f"""coalesce(replace(details, '"before":null', {before}), details) as details"""
+def build(folder: Path) -> None:
+    if not (folder / "demo").exists():
+        dq_lib.init(folder / "demo")
+        dq_lib.demo(folder / "demo", as_of=LAST)
+    root = shutil.copytree(folder / "demo", folder / "large") / ".dq/demo"
+    settings = root / "dq.yml"
+    settings.write_text(settings.read_text().replace(".dq/demo/history", ".dq/demo/${DQ_HISTORY:-history}"))
+    project = dq_lib.Project(folder / "large", demo=True)
+    own = project.store.run().results
+    add_checks(root, CHECKS - len(own), KEYS - sum(each.records_kept for each in own))
+    run, gate = project.run(as_of=LAST), project.store.runs("gate")[-1]
+    db, vault = duckdb.connect(), Vault(Folder(root / "unmerged"))
+    db.execute(f"""
+        create table days as select range::int as ago, strftime(date '{LAST}' - ago, '%Y%m%d') as day,
+            strftime(date '{LAST}' - ago - 1, '%Y%m%d') as eve from range({DAYS})""")
+    for table in ("dq_runs", "dq_results", "dq_records"):
+        rows = f"from '{root}/history/{table}/*.parquet' where run_id in ('{run.run_id}', '{gate.run_id}')"
+        db.execute(f"create table {table} as {rows}")
+    db.execute(f"update dq_runs set as_of = '{LAST} 06:00'")
+    db.execute(f"update dq_results set as_of = '{LAST} 06:00', as_of_date = '{LAST}'")
+    db.execute("create table dq_events (n text, kind text, check_id text, payload text)")
+    told = [replace(alert, channels=["hook"], told=["hook"], run_id="RUN") for alert in read_log(project.store).alerts]
+    for n, event in enumerate([*(alert.event() for alert in told[-10:]), delivery("hook", told[-10:], None)]):
+        row = [f"-{n:07}", event.kind, event.check_id, to_json(event.payload)]
+        db.execute("insert into dq_events values (?, ?, ?, ?)", row)
+
+    morning = "'T060000000000-000000'"
+    renamed = f"if(run_id = '{run.run_id}', day || {morning}, day || 'T070000000000-000000') as run_id"
+    moved = f"{renamed}, as_of - to_days(ago) as as_of"
+    before = f"""'"before":{{"run_id":"' || eve || {morning} || '","as_of":"' || (as_of_date - ago - 1)
+        || 'T06:00:00Z"}},"started":"{LAST - timedelta(DAYS)}T00:00:00Z"'"""
+    details = f"""regexp_replace(details, '"before":(null|{{[^}}]*}}),"started":"[^"]*"', {before}) as details"""
     # Numbers that never moved would compress far better than real ones.
-    noise = "(1 + hash(ago, check_id) % 1000 / 1e5)"
-    varied = ", ".join(f"{name} * {noise} as {name}" for name in ("value", "impact_total"))
-    changes = f"{moved}, as_of_date - ago as as_of_date, {details}, {varied}"
-    results = f"select r.* replace ({changes}) from dq_results r, chain"
-    queries = {
-        "dq_runs": f"select r.* replace ({moved}) from dq_runs r, days",
-        "dq_results": results,
-        "dq_events": "select event_id, kind, now()::timestamp as happened_at, run_id, check_id, payload from events",
+    varied = (f"{name} * (1 + hash(ago, check_id) % 1000 / 1e5) as {name}" for name in ("value", "impact_total"))
+    columns = {
+        "dq_runs": f"r.* replace ({moved})",
+        "dq_results": f"r.* replace ({moved}, as_of_date - ago as as_of_date, {details}, {', '.join(varied)})",
+        "dq_records": f"r.* replace ({renamed})",
+        "dq_events": f"day || {morning} || n as event_id, kind, now()::timestamp as happened_at, "
+        f"day || {morning} as run_id, check_id, replace(payload, 'RUN', day || {morning}) as payload",
     }
-    for start in range(0, DAYS, AT_ONCE):
-        first, last = days[start][0], days[min(start + AT_ONCE, DAYS) - 1][0]
-        for table, sql in queries.items():
-            rows = f"from ({sql}) where run_id between '{first}' and '{last}' order by run_id"
-            db.execute(f"copy ({rows}) to '{history}/{table}/{first}_{last}_0.parquet' (compression zstd)")
-    for run_id, _ in days:
-        rows = f"select * replace ('{run_id}' as run_id) from dq_records"
-        db.execute(f"copy ({rows}) to '{history}/dq_records/{run_id}.parquet'")
-    (root / "dq.yml").write_text(SETTINGS % "${DQ_STORE:-history}")
-    dq_lib.Project(root).compact()
+    backing, scratch = files.FileBacking(vault.shelf), folder / "rows.parquet"
+    for newest in [*range(SINGLE, DAYS, AT_ONCE)[::-1], 0]:
+        ago = f"ago >= {newest} and ago < {newest + AT_ONCE if newest else SINGLE}"
+        for table, chosen in columns.items():
+            db.execute(
+                f"create or replace table part as select {chosen} from {table} r, days where {ago} order by run_id"
+            )
+            runs = [run_id for (run_id,) in db.execute("select distinct run_id from part").fetchall()]
+            merged = bool(newest) and table != "dq_records"
+            for batches in [runs] if merged else [[each] for each in runs]:
+                db.execute(f"copy (from part where run_id in {tuple(batches)}) to '{scratch}'")
+                vault.add(table, batches, scratch, merged)
+        if newest:
+            with patch.object(files, "MERGE_AT", 2):
+                backing.compact(thorough=False)
+    shutil.copytree(root / "unmerged", root / "compacted", copy_function=os.link)
+    files.FileBacking(Folder(root / "compacted")).compact(thorough=True)
 
 
-def time_runs(root: Path, rounds: int) -> None:
-    def command(store: str, copied: str) -> list[str]:
-        # Hard links, since files of history never change.
-        fresh = f"cd '{root}' && rm -rf {store} && {f'cp -al {copied} {store}' if copied else 'true'}"
-        return ["sh", "-c", f"{fresh} && DQ_STORE={store} exec {DQ} run --as-of {LAST + timedelta(1)}"]
+def time_run(folder: Path, rounds: int) -> None:
+    def command(copied: str) -> list[str]:
+        # Hard links, since files of history never change. The copy is made in each case, so that all pay for it.
+        copy = f"rm -rf new spare && cp -al {copied or 'unmerged'} {'new' if copied else 'spare'}"
+        run = f"DQ_HISTORY=new exec {DQ} run --demo --as-of {LAST}T23:59:59.999999"
+        return ["sh", "-c", f"cd '{folder}/large/.dq/demo' && {copy} && cd ../.. && {run}"]
 
-    commands = {"an empty store": command("new", ""), "one run": command("new", "seed")}
-    compare("A run of 500 checks", commands | {"three years": command("new", "history")}, rounds)
-    shutil.rmtree(root / "new")
+    commands = {"an empty store": command("")} | {f"three years, {name}": command(name) for name in STORES}
+    compare(f"A run of {CHECKS} checks", commands, rounds)
 
 
-def time_pages(root: Path, demo: Path) -> None:
+def time_commands(folder: Path, rounds: int) -> None:
+    for words in ("failures 7", "explain 7", "publish", "report overview"):
+        places = {"the demo": ("demo", "")} | {f"three years, {name}": ("large", name) for name in STORES}
+        commands = {
+            title: ["env", f"DQ_HISTORY={store}", DQ, *words.split(), "--demo", "--project", folder / project]
+            for title, (project, store) in places.items()
+        }
+        compare(f"dq {words}", commands, rounds)
+
+
+def time_pages(folder: Path, rounds: int) -> None:
     sys.path.insert(0, str(Path(__file__).parent.parent))
     import streamlit as st
 
+    from dq_lib.app.pages import find_pages
     from tests.browser import app_test
 
-    def seconds(project: Path, page: str) -> tuple[float, float]:
+    logging.disable(logging.WARNING)
+
+    def seconds(page: str, store: str) -> tuple[float, float]:
+        os.environ["DQ_HISTORY"] = store
         st.cache_resource.clear()
+        gc.collect()  # or a page would pay for clearing away the one before
         start = time.process_time()
-        app = app_test(project, page, demo=project == demo)
+        app = app_test(folder / ("large" if store else "demo"), page, demo=True)
         cold = time.process_time()
         app.run()
         return cold - start, time.process_time() - cold
 
-    print("\nCPU seconds of a page, on three years and on the demo")
-    for page in ("overview", "scorecard", "failures", "alerts", "pipeline"):
-        seconds(demo, page)  # imports
-        pairs = zip(("first visit", "next click"), seconds(root, page), seconds(demo, page), strict=True)
-        print(f"  {page:<12}" + "   ".join(f"{when} {a:5.2f} {b:5.2f} {a / b:5.1f}×" for when, a, b in pairs))
+    print(f"\nCPU seconds of a page on the demo, and the ratio on three years: {', '.join(STORES)}")
+    for page in find_pages():
+        seconds(page.path, "")  # imports
+        turns = [[seconds(page.path, store) for store in ("", *STORES)] for _ in range(rounds)]
+        line = f"  {page.path:<12}"
+        for at, when in enumerate(("first visit", "next click")):
+            demo, *large = (statistics.median(each[at] for each in store) for store in zip(*turns, strict=True))
+            line += f"   {when} {demo:5.2f}" + "".join(f" {each / demo:4.1f}×" for each in large)
+        print(line, flush=True)
 
 
 if __name__ == "__main__":
+    parts = {"run": time_run, "commands": time_commands, "pages": time_pages}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--demo", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    if not (given.folder / "history").exists():
+    if not (given.folder / "large").exists():
         build(given.folder.resolve())
-    if given.rounds:
-        time_runs(given.folder.resolve(), given.rounds)
-    if given.demo:
-        time_pages(given.folder.resolve(), given.demo.resolve())
+    for part in given.parts:
+        parts[part](given.folder.resolve(), given.rounds)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PAGE = {"check": Setting("text", "The id of the coverage check. Default: metrics_coverage.")}
+_DAILY = 90  # run dates
 
 
 @dataclass(frozen=True)
@@ -105,14 +106,22 @@ def coverage(store: Store, settings: Settings, until: date | None = None) -> Cov
 def metric_history(
     store: Store, settings: Settings, metrics_path: str, until: date | None = None
 ) -> list[CoveragePoint]:
-    """One metric's availability on each day that it was in the dictionary or arrived."""
-    return [
-        CoveragePoint(result.day, delivery, 100 * usable.get(metrics_path, 0) / pings)
-        for result in store.results([coverage_check(settings)], until=until)
-        for delivery, pings in sorted(result.details.get("pings", {}).items())
-        if metrics_path in (usable := result.details["usable"][delivery])
-        or metrics_path in result.details["dictionary"]
-    ]
+    """One metric's availability on each day that it was in the dictionary or arrived.
+
+    Each day's details hold the whole dictionary, so before the latest days only the last of each week is read.
+    """
+    check = coverage_check(settings)
+    days = [row["as_of_date"] for row in store.daily("check_id", [check], until=until)]
+    weekly = {day.isocalendar()[:2]: day for day in days[:-_DAILY]}
+    points = []
+    for row in store.daily("details", [check], days=[*weekly.values(), *days[-_DAILY:]]):
+        details = json.loads(row["details"])
+        points += [
+            CoveragePoint(row["as_of_date"], delivery, 100 * usable.get(metrics_path, 0) / pings)
+            for delivery, pings in sorted(details.get("pings", {}).items())
+            if metrics_path in (usable := details["usable"][delivery]) or metrics_path in details["dictionary"]
+        ]
+    return points
 
 
 def _rows(result: Result, before: dict[tuple[str, str], float]) -> Iterator[MetricCoverage]:
@@ -129,11 +138,9 @@ def _rows(result: Result, before: dict[tuple[str, str], float]) -> Iterator[Metr
 
 def _history(store: Store, check: str, until: date) -> tuple[CoveragePoint, ...]:
     """From the segments alone, since each result's details hold the whole dictionary."""
-    rows = store.query(f"select run_id, segments from dq_results where check_id = {store.literal(check)}")
-    segments = {row["run_id"]: json.loads(row["segments"] or "[]") for row in rows}
     return tuple(
-        CoveragePoint(result.day, next(iter(segment["by"].values())), segment["value"])
-        for result in store.results([check], until=until, detail=False)
-        if result.kind == "coverage"
-        for segment in segments.get(result.run_id, ())
+        CoveragePoint(row["as_of_date"], next(iter(segment["by"].values())), segment["value"])
+        for row in store.daily("kind, segments", [check], until=until)
+        if row["kind"] == "coverage"
+        for segment in json.loads(row["segments"])
     )

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from dq_lib.analytics.scorecard import card_of
 from dq_lib.analytics.standing import RED, WEEK, WORST_FIRST, Score, Standing, score, standings, worst_light
 from dq_lib.config.settings import CADENCES, Settings
-from dq_lib.model.result import Result
+from dq_lib.model.result import Result, Status
 
 if TYPE_CHECKING:
     from dq_lib.runner.workspace import Workspace
@@ -19,10 +20,18 @@ if TYPE_CHECKING:
 DAYS = 28  # of history behind the overview
 
 
+class Shown(NamedTuple):
+    day: date
+    light: Status
+
+
 @dataclass(frozen=True)
 class Overview:
+    """Only the checks that are red or amber have their `history`. All have `lights`: by id, those of each day."""
+
     day: date
     checks: tuple[Standing, ...]
+    lights: Mapping[str, Mapping[date, Status]] = field(default_factory=dict)
 
     @property
     def score(self) -> Score:
@@ -36,13 +45,15 @@ class Overview:
         """Checks that showed more than one light in the week, and new ones that are not green."""
 
         def moved(each: Standing) -> bool:
-            lights = {result.light for result in (*self.this_week(each), each.result, each.week_ago) if result}
+            lights = {result.light for result in (each.result, each.week_ago) if result}
+            lights.update(shown.light for shown in self.this_week(each))
             return len(lights) > 1 or (not each.week_ago and each.light in (*RED, "warn"))
 
         return list(filter(moved, self.checks))
 
-    def this_week(self, standing: Standing) -> list[Result]:
-        return [result for result in standing.history if result.day > self.day - WEEK]
+    def this_week(self, standing: Standing) -> list[Shown]:
+        before = self.day - WEEK
+        return [Shown(*each) for each in self.lights.get(standing.result.id, {}).items() if each[0] > before]
 
     @property
     def red_week_ago(self) -> int | None:
@@ -59,11 +70,11 @@ class Overview:
         """The worst light of each dataset on each day that it ran, the worst datasets first."""
         rows = []
         for dataset, group in grouped(self.checks, _dataset).items():
-            days = defaultdict(list)
-            for result in (result for each in group for result in (*each.history, each.result)):
-                if result.day >= self.day - timedelta(DAYS):
-                    days[result.day].append(result.light)
-            lights = {day: worst_light(found) for day, found in days.items()}
+            days = defaultdict(set)
+            for each in group:
+                for day, light in (*self.lights.get(each.result.id, {}).items(), (each.result.day, each.result.light)):
+                    days[day].add(light)
+            lights = {day: worst_light(found) for day, found in days.items() if day >= self.day - timedelta(DAYS)}
             ranks = [WORST_FIRST.index(worst_light(each)) for each in ((s.light for s in group), lights.values())]
             rows.append((ranks, dataset, lights))
         return {dataset: lights for _, dataset, lights in sorted(rows, key=lambda row: row[:2]) if lights}
@@ -101,4 +112,20 @@ def overview(project: Workspace, until: date | None = None) -> Overview:
     if day is None:
         return Overview(until or date.today(), ())
     since, settings = day - timedelta(DAYS), project.settings
-    return Overview(day, tuple(standings(project, day, since, bool, lambda result: lapsed(result, day, settings))))
+    found = standings(
+        project,
+        day,
+        since,
+        wanted=bool,
+        stale=lambda result: lapsed(result, day, settings),
+        traced=lambda result: result.light in (*RED, "warn"),
+    )
+    lights: dict[str, dict[date, Status]] = defaultdict(dict)
+    for row in project.store.daily("check_id, status, is_empty", None, since, day):
+        lights[row["check_id"]][row["as_of_date"]] = _light(row["status"], row["is_empty"])
+    return Overview(day, tuple(found), lights)
+
+
+@cache
+def _light(status: Status, empty: bool) -> Status:
+    return Result(id="", kind="", dataset="", status=status, empty=empty).light

@@ -81,15 +81,16 @@ def standings(
     wanted: Callable[[Result], bool],
     stale: Callable[[Result], bool],
     detail: bool = False,
+    traced: Callable[[Result], bool] = bool,
 ) -> list[Standing]:
-    """The `wanted` checks in the order of their files, with their results from `since` to `day`."""
+    """The `wanted` checks in the order of their files, the `traced` ones with their results from `since` to `day`."""
     order = {check.id: place for place, check in enumerate(project.checks())}
     latest = [result for result in current_results(project, day) if wanted(result)]
     ids, store = [result.id for result in latest], project.store
     before = {result.id: result for result in store.results(ids, until=day - WEEK, latest=True, detail=False)}
     whole = {(each.id, each.run_id): each for each in store.results(ids, until=day, latest=True)} if detail else {}
     history = defaultdict(list)
-    for result in store.results(ids, since=since, until=day, detail=False):
+    for result in store.results([each.id for each in latest if traced(each)], since=since, until=day, detail=False):
         history[result.id].append(result)
     found, governance = [], read_governance(project.settings)
     for result in sorted(latest, key=lambda result: order.get(result.id, len(order))):

@@ -22,7 +22,7 @@ from dq_lib.store.backing import damage
 from dq_lib.store.reader import PRUNED, Reader
 from dq_lib.store.rows import Row, to_parquet
 from dq_lib.store.schema import FORMAT, OF_RUNS, TABLES, with_tables
-from dq_lib.store.shelves import PARTIAL, Shelf
+from dq_lib.store.shelves import PARTIAL, Shelf, trying
 from dq_lib.store.vault import DOUBLED, Part, Vault
 
 MERGE_AT = 16  # small files in one table
@@ -67,9 +67,7 @@ class FileBacking:
     def query(self, sql: str, runs: Sequence[str] | None = None, hidden: str | None = None) -> list[Row]:
         reader = self._reader
         with self._lock:
-            rows = reader.steadily(lambda: reader.db.fetch(self._with_tables(sql, runs, hidden)))
-            names = [column[0] for column in reader.db.connection.description]
-        return [dict(zip(names, row, strict=True)) for row in rows]
+            return reader.steadily(lambda: reader.rows(self._with_tables(sql, runs, hidden)))
 
     def export(self, sql: str, runs: Sequence[str], target: Path, hidden: str | None = None) -> None:
         reader = self._reader
@@ -83,7 +81,7 @@ class FileBacking:
                 return
             raise damage(self.place, [f"dq_records/{run}.*"], "is missing")
 
-        with self._lock:
+        with self._lock, trying("copy records to", str(target.parent), "Give TMPDIR more disk."):
             self._reader.steadily(copy)
 
     def remove(self, runs: Sequence[str]) -> None:

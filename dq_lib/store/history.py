@@ -16,7 +16,7 @@ from dq_lib.model.result import Result
 from dq_lib.model.run import Run, new_run_id
 from dq_lib.store.backing import Backing, Damaged
 from dq_lib.store.rows import Row, aware, naive, read_result, read_run, to_json, to_parquet
-from dq_lib.store.schema import RESULTS, refuse_newer
+from dq_lib.store.schema import DESCRIPTIVE, RESULTS, refuse_newer
 from dq_lib.store.writer import RunWriter
 
 MEASURED = "status not in ('error', 'disabled')"
@@ -79,7 +79,10 @@ class Store:
 
     def among(self, runs: Sequence[str]) -> str:
         """The predicate that a row belongs to one of these runs."""
-        return f"run_id in ({', '.join(map(self.literal, runs)) or 'null'})"
+        return self._one_of("run_id", runs)
+
+    def _one_of(self, column: str, values: Iterable[str | date]) -> str:
+        return f"{column} in ({', '.join(map(self.literal, values)) or 'null'})"
 
     def windows(self, until: date | None = None) -> Iterator[tuple[str, list[str] | None]]:
         """Ever larger sets of the newest runs, each as a predicate and as the `runs` of a query. The last is all.
@@ -168,48 +171,75 @@ class Store:
         `every_run` adds the earlier runs of a day, `latest` keeps only each check's last day, and without `detail`
         segments and details are left out.
         """
+        checks = None if checks is None else list(checks)
         where = self._where(checks, since, until)
         if latest:
             # Finding the days takes two columns of the history. Ranking all of it would take every column.
-            days = f"select max(as_of_date) as latest from dq_results where {where} group by check_id"
-            found = [row["latest"] for row in self.query(f"select distinct latest from ({days}) per_check")]
-            if not found:
+            if not (days := self._last_days(checks, since, until)):
                 return []
-            where += f" and as_of_date in ({', '.join(map(self.literal, found))})"
+            where = self._where(checks, days=days)
         columns = ", ".join(name for name in RESULTS if detail or name not in ("segments", "details"))
         group = "check_id" + ("" if latest else ", as_of_date, run_id" if every_run else ", as_of_date")
         # After the ranking, so that a check which left the scorecard does not show its last result there.
         member = f" and scorecard = {self.literal(scorecard)}" if scorecard else ""
-        sql = f"select {columns} from {_ranked(columns, 'dq_results', where, group)} where place = 1{member}"
+        sql = f"select {columns} from {_ranked(columns, where, group)} where place = 1{member}"
         return [read_result(row) for row in self.query(f"{sql} {_OLDEST_FIRST}")]
+
+    def _last_days(self, checks: Sequence[str] | None, since: date | None, until: date | None) -> list[date]:
+        """The days on which some check last ran."""
+
+        def days(until: date | None) -> list[date]:
+            last = f"select max(as_of_date) as latest from dq_results where {self._where(checks, since, until)}"
+            rows = self.query(f"select distinct latest from ({last} group by check_id) per_check order by latest")
+            return [row["latest"] for row in rows]
+
+        # A limit that cuts nothing is left out, so that a backing which remembers answers sees the same question.
+        later = f"select run_id from dq_runs where cast(as_of as date) > {self.literal(until)}" if until else None
+        if later and self.query(self.backing.dialect.limit(later, 1)):
+            return days(until)
+        found = days(None)
+        return days(until) if until and found and found[-1] > until else found  # a run may have come just now
+
+    def daily(
+        self,
+        columns: str,
+        checks: Iterable[str] | None,
+        since: date | None = None,
+        until: date | None = None,
+        days: Sequence[date] | None = None,
+    ) -> list[Row]:
+        """As `results`, but only `as_of_date` and some other columns, which is several times faster."""
+        rows = _ranked(f"as_of_date, {columns}", self._where(checks, since, until, days), "check_id, as_of_date")
+        return self.query(f"select as_of_date, {columns} from {rows} where place = 1 order by as_of_date")
 
     def recent(self, checks: Iterable[str], until: date, days: int) -> list[Result]:
         """As `results`, but only the measured ones, and only as far back as gives each check so many telling days.
+        They lack what only describes a check.
 
         A zero tells nothing, since only what came before shows that a long outage is one. Any segment might hold one.
         """
-        ids = list(checks)
+        columns = ", ".join(name for name in RESULTS if name not in DESCRIPTIVE)
         telling = "case when segments = '[]' and (value <> 0 or processed > 0 or kind = 'schema') then 1 else 0 end"
         later = "partition by check_id order by as_of_date desc rows between unbounded preceding and current row"
-
-        def rows(columns: str, since: date | None) -> str:
-            daily = _ranked(columns, "dq_results", self._where(ids, since, until), "check_id, as_of_date")
-            counted = f"select {columns}, sum({telling}) over ({later}) as told from {daily} where place = 1"
-            return f"({counted} and {MEASURED}) counted where told <= {int(days)}"
-
-        # The first day is found from a few columns, so that years of the others are not read.
-        few, columns = "check_id, as_of_date, status, segments, value, processed, kind", ", ".join(RESULTS)
-        first = self.query(f"select min(as_of_date) as earliest from {rows(few, None)}")[0]["earliest"]
-        found = self.query(f"select {columns} from {rows(columns, first)} {_OLDEST_FIRST}") if first else []
-        return list(map(read_result, found))
+        daily = _ranked(columns, self._where(checks, until=until), "check_id, as_of_date")
+        counted = f"select {columns}, sum({telling}) over ({later}) as told from {daily} where place = 1 and {MEASURED}"
+        sql = f"select {columns} from ({counted}) counted where told <= {int(days)} {_OLDEST_FIRST}"
+        return list(map(read_result, self.query(sql)))
 
     def last_rows(self, columns: str, where: str = "1 = 1") -> list[Row]:
         """Some columns of each check's latest result that meets `where`."""
-        return self.query(f"select {columns} from {_ranked(columns, 'dq_results', where, 'check_id')} where place = 1")
+        return self.query(f"select {columns} from {_ranked(columns, where, 'check_id')} where place = 1")
 
-    def _where(self, checks: Iterable[str] | None, since: date | None, until: date | None) -> str:
+    def _where(
+        self,
+        checks: Iterable[str] | None,
+        since: date | None = None,
+        until: date | None = None,
+        days: Iterable[date] | None = None,
+    ) -> str:
         tests = [
-            None if checks is None else f"check_id in ({', '.join(map(self.literal, checks)) or 'null'})",
+            None if checks is None else self._one_of("check_id", checks),
+            None if days is None else self._one_of("as_of_date", days),
             f"as_of_date >= {self.literal(since)}" if since else None,
             f"as_of_date <= {self.literal(until)}" if until else None,
         ]
@@ -266,7 +296,7 @@ class Store:
         ]
 
 
-def _ranked(columns: str, rows: str, where: str, group: str) -> str:
+def _ranked(columns: str, where: str, group: str) -> str:
     """A subquery in which `place` counts each group's results from the latest."""
     place = f"row_number() over (partition by {group} order by as_of_date desc, run_id desc)"
-    return f"(select {columns}, {place} as place from (select * from {rows} where {where}) chosen) ranked"
+    return f"(select {columns}, {place} as place from (select * from dq_results where {where}) chosen) ranked"

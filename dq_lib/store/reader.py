@@ -3,15 +3,18 @@
 A batch may be in two parts for a while, and is then read from one.
 """
 
+import sys
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.folder import read_parquet
 from dq_lib.model.errors import DqError, QueryError, SourceError
 from dq_lib.store.backing import Damaged, damage
+from dq_lib.store.rows import Row
 from dq_lib.store.schema import no_rows, refuse_newer
 from dq_lib.store.shelves import Vanished
 from dq_lib.store.vault import TRIES, Part, Vault
@@ -22,6 +25,7 @@ T = TypeVar("T")
 # `record_count` says that its records are lost, and one with the status RECOVERED stands in for its own.
 PRUNED, RECOVERED = "pruned", "recovered"
 _PRECEDENCE = f"status = '{PRUNED}' desc, status = '{RECOVERED}', record_count nulls first"
+_ANSWERS, _ANSWER_ROWS, _ANSWER_BYTES = 16, 2_000, 1 << 22  # how many are remembered, and of what size
 _NO_LEDGER = '{"ledger":null,"faults":["The failing records of this run were lost with a damaged file."]}'
 
 
@@ -40,6 +44,7 @@ class Reader:
         self._bare: set[str] = set()  # those whose records are lost
         self._loaded: list[Part] | None = None
         self._batches: dict[tuple[str, str], frozenset[str]] = {}
+        self._answers: dict[str, tuple[list[tuple[Any, ...]], list[str]]] = {}
 
     @cached_property
     def db(self) -> DuckDB:
@@ -55,6 +60,17 @@ class Reader:
                     raise
         raise DqError(f"The history in {self.place} keeps changing while it is read. Try again.")
 
+    def rows(self, sql: str) -> list[Row]:
+        """Small answers are remembered, since a page asks the same thing many times. The SQL names its files."""
+        if not (answer := self._answers.pop(sql, None)):
+            answer = self.db.fetch(sql), [column[0] for column in self.db.connection.description]
+        found, names = answer
+        if len(found) <= _ANSWER_ROWS and sum(map(sys.getsizeof, chain(*found))) <= _ANSWER_BYTES:
+            self._answers[sql] = answer
+            if len(self._answers) > _ANSWERS:
+                del self._answers[next(iter(self._answers))]
+        return [dict(zip(names, row, strict=True)) for row in found]
+
     def source(self, parts: Sequence[Part], by_name: bool = False) -> str:
         with ThreadPoolExecutor(8) as pool:
             paths = list((pool.map if self.vault.shelf.remote else map)(self.vault.local, parts))
@@ -65,7 +81,7 @@ class Reader:
         parts = [part for part in self.vault.parts("dq_runs") if part not in without]
         if parts == self._loaded:
             return
-        self._loaded = None
+        self._loaded, self._answers = None, {}
         rows = no_rows("dq_runs") + (f" union all by name from {self.source(parts, by_name=True)}" if parts else "")
         self.db.fetch(
             f"create or replace table every_run as select distinct on (run_id) * from ({rows}) "

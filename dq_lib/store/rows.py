@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.model.errors import DqError
 from dq_lib.model.result import Result, Segment, jsonable
 from dq_lib.model.run import Run
 from dq_lib.store.schema import FORMAT, RESULTS, TABLES
+from dq_lib.store.shelves import trying
 
 Row = dict[str, Any]
 
@@ -32,6 +32,7 @@ def naive(instant: datetime) -> datetime:
     return instant.astimezone(UTC).replace(tzinfo=None)
 
 
+@lru_cache(maxsize=4096)  # many rows share an instant
 def aware(stored: datetime) -> datetime:
     return stored.replace(tzinfo=UTC)
 
@@ -78,7 +79,7 @@ def result_row(result: Result, ordinal: int) -> Row:
 
 def read_result(row: Mapping[str, Any]) -> Result:
     values = {_FIELDS[name]: value for name, value in row.items() if value is not None and name in _FIELDS}
-    for name in _LISTS:
+    for name in row.keys() & _LISTS:
         values[_FIELDS[name]] = _names(row[name])
     values["as_of"] = aware(row["as_of"])
     if "details" in values:
@@ -96,10 +97,8 @@ def _names(stored: str) -> tuple[str, ...]:
 
 def to_parquet(local: DuckDB, table: str, rows: Iterable[Row]) -> Path:
     path = local.scratch / f"{local.temporary_name()}.json"
-    try:
+    with trying("write to", str(local.scratch.parent), "Give TMPDIR more disk."):
         path.write_text("".join(json.dumps(row, default=str) + "\n" for row in rows), encoding="ascii")
-    except OSError as error:
-        raise DqError(f"Cannot write to {local.scratch.parent}: {error.strerror}. Give TMPDIR more disk.") from None
     columns = ", ".join(f"{name}: '{kind}'" for name, kind in TABLES[table].items())
     options = (
         f"format = 'newline_delimited', columns = {{{columns}}}, maximum_object_size = {max(path.stat().st_size, 1)}"

@@ -49,7 +49,7 @@ def _partial(name: str) -> str:
 
 
 @contextmanager
-def _trying(verb: str, place: str, fix: str) -> Iterator[None]:
+def trying(verb: str, place: str, fix: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -65,7 +65,7 @@ class Folder:
 
     def files(self, table: str, prefix: str = "") -> list[File]:
         found = []
-        with _trying("read the history in", self.place, self._FIX), suppress(FileNotFoundError):
+        with trying("read the history in", self.place, self._FIX), suppress(FileNotFoundError):
             for entry in [entry for entry in os.scandir(self.root / table) if entry.name.startswith(prefix)]:
                 with suppress(FileNotFoundError):
                     about = entry.stat()
@@ -78,7 +78,7 @@ class Folder:
     def put(self, table: str, name: str, source: Path) -> None:
         folder = self.root / table
         partial = folder / _partial(name)
-        with _trying("write history to", self.place, self._FIX):
+        with trying("write history to", self.place, f"{self._FIX} `dq prune` frees some."):
             folder.mkdir(parents=True, exist_ok=True)
             try:
                 with source.open("rb") as rows, partial.open("wb") as target:
@@ -97,12 +97,12 @@ class Folder:
                 os.close(handle)
 
     def move(self, file: File, folder: str) -> None:
-        with _trying("move files in", self.place, self._FIX), suppress(FileNotFoundError):
+        with trying("move files in", self.place, self._FIX), suppress(FileNotFoundError):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
             self.local(file).replace(self.root / folder / file.name)
 
     def delete(self, table: str, name: str) -> None:
-        with _trying("delete from", self.place, self._FIX):
+        with trying("delete from", self.place, self._FIX):
             (self.root / table / name).unlink(missing_ok=True)
 
 
@@ -120,7 +120,7 @@ class Prefix:
     def files(self, table: str, prefix: str = "") -> list[File]:
         from pyarrow import fs
 
-        with _trying("read the history in", self.place, self._FIX):
+        with trying("read the history in", self.place, self._FIX):
             found = self._system.get_file_info(fs.FileSelector(f"{self._path}/{table}", allow_not_found=True))
             if not found and table == "dq_runs" and self._has_no_bucket():
                 raise OSError("there is no such bucket")
@@ -138,7 +138,7 @@ class Prefix:
         copy = Path(self._copies.name) / f"{file.table}-{file.modified}-{file.size}-{file.name}"
         if not copy.exists():
             partial = copy.with_name(_partial(copy.name))
-            with _trying("read the history in", self.place, self._FIX):
+            with trying("read the history in", self.place, self._FIX):
                 try:
                     with self._system.open_input_stream(f"{self._path}/{file}") as stream, partial.open("wb") as target:
                         shutil.copyfileobj(stream, target, 1 << 24)
@@ -152,15 +152,15 @@ class Prefix:
     def put(self, table: str, name: str, source: Path) -> None:
         # pyarrow completes an upload that was interrupted, with what it had got so far.
         partial = f"{self._path}/{table}/{_partial(name)}"
-        with _trying("write history to", self.place, self._FIX):
+        with trying("write history to", self.place, self._FIX):
             with source.open("rb") as rows, self._system.open_output_stream(partial) as stream:
                 shutil.copyfileobj(rows, stream, 1 << 24)
             self._system.move(partial, f"{self._path}/{table}/{name}")
 
     def move(self, file: File, folder: str) -> None:
-        with _trying("move files in", self.place, self._FIX), suppress(FileNotFoundError):
+        with trying("move files in", self.place, self._FIX), suppress(FileNotFoundError):
             self._system.move(f"{self._path}/{file}", f"{self._path}/{folder}/{file.name}")
 
     def delete(self, table: str, name: str) -> None:
-        with _trying("delete from", self.place, self._FIX), suppress(FileNotFoundError):
+        with trying("delete from", self.place, self._FIX), suppress(FileNotFoundError):
             self._system.delete_file(f"{self._path}/{table}/{name}")

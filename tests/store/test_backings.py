@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from dq_lib.alerts.alert import read_recent
+from dq_lib.analytics import coverage
 from dq_lib.analytics.ledger.book import read_ledger
 from dq_lib.analytics.ledger.trend import burn_down
 from dq_lib.analytics.scorecard import board
@@ -196,6 +197,16 @@ def test_the_recent_past_reaches_back_beyond_an_outage(box):
     found = seen(store.recent(["stopped", "steady"], date(2026, 1, 6), 2))
     assert [value for _, check, value in found if check == "stopped"] == [6, 7, 0, 0, 0]
     assert [day for day, check, _ in found if check == "steady"] == [5, 6]
+
+
+def test_a_metric_is_traced_by_week_before_its_latest_days(box, monkeypatch):
+    monkeypatch.setattr(coverage, "_DAILY", 2)
+    project = box.project
+    for day in (2, 3, 5, 6, 7, 8):  # the 5th is a Monday
+        details = {"pings": {"SaaS": 10}, "dictionary": {"m": []}, "usable": {"SaaS": {"m": day}}}
+        add(project.store, day, {"metrics_coverage": 1}, details=details)
+    points = coverage.metric_history(project.store, project.settings, "m")
+    assert [(each.day.day, each.availability) for each in points] == [(3, 30), (6, 60), (7, 70), (8, 80)]
 
 
 def test_a_report_keeps_to_its_run_and_is_not_hijacked_by_a_gate(box):

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from dq_lib.analytics.ledger import STATES as STATES
@@ -16,6 +17,7 @@ from dq_lib.analytics.ledger.states import Tally
 from dq_lib.analytics.ledger.waivers import in_force, read_waivers, stage_waivers
 from dq_lib.analytics.story import story
 from dq_lib.engines.duckdb import DuckDB
+from dq_lib.engines.folder import read_parquet
 from dq_lib.model import display
 from dq_lib.model.clock import iso
 from dq_lib.model.errors import DqError, suggest
@@ -27,6 +29,7 @@ from dq_lib.store.rows import aware, naive, read_result
 if TYPE_CHECKING:
     import pandas as pd
 
+_iso = lru_cache(maxsize=4096)(iso)  # many records share an instant
 _OUTCOMES = {
     "passing": "passes now",
     "gone": "left the population",
@@ -56,6 +59,8 @@ class Entry(Record):
 
     @property
     def note(self) -> str:
+        if self.state in ("new", "open") and not (self.fixed_at or self.waiver):
+            return ""
         notes = [_OUTCOMES.get(self.outcome)]
         if self.outcome == "failing" and self.state == "unknown":
             notes.append("fails, and has no key" if self.key is None else "fails, and may have before")
@@ -69,12 +74,12 @@ class Entry(Record):
         return {
             "key": self.key,
             "state": self.state,
-            "first_seen": self.first_seen and iso(self.first_seen),
+            "first_seen": self.first_seen and _iso(self.first_seen),
             "impact": self.impact,
             "age_days": self.age_days,
             "outcome": self.outcome,
             "reopened": self.reopened,
-            "fixed_at": self.fixed_at and iso(self.fixed_at),
+            "fixed_at": self.fixed_at and _iso(self.fixed_at),
             "waived": self.waiver is not None,
             "waiver": self.waiver,
             "rows": self.rows,
@@ -262,10 +267,11 @@ def _identity(result: Result) -> str:
 
 
 def _stage(local: DuckDB, store: Store, result: Result, runs: Sequence[str], where: str = "1 = 1") -> str:
+    """Some runs' records of the check, with their `ident`."""
     path = local.scratch / f"{local.temporary_name()}.parquet"
     mine = f"check_id = {store.literal(result.id)} and {store.among(runs)} and {where}"
     store.export(f"select {states.COLUMNS} from dq_records where {mine}", runs, path)
-    return local.stage(f"select *, {_identity(result)} as ident from read_parquet({local.dialect.string(str(path))})")
+    return local.stage(f"select *, {_identity(result)} as ident from {read_parquet([path])}")
 
 
 def _older_fixes(local: DuckDB, store: Store, result: Result, before: Result, now: str) -> str:
@@ -292,17 +298,18 @@ def _entries(
                 case when waived then waiver end
             from {ledger} union all {keyless}
         ) where {states.one_of("state", only)} {top} order by list_position({list(STATES)}, state), {order}""")
+    decode = lru_cache(maxsize=4096)(json.loads)
     for key, impact, shown, state, outcome, first_seen, closed_at, copies, waiver in rows:
         end = closed_at if state == "fixed" else result.as_of
         yield Entry(
             key=key,
             impact=impact,
-            shown=json.loads(shown) if shown else {},
+            shown=decode(shown) if shown else {},
             state=state,
             outcome=outcome,
             first_seen=aware(first_seen),
             fixed_at=closed_at and aware(closed_at),
             age_days=(end.date() - first_seen.date()).days,
             rows=copies,
-            waiver=waiver and json.loads(waiver),
+            waiver=waiver and decode(waiver),
         )

@@ -64,8 +64,7 @@ class Chain:
         sql = f"select {columns}, dq_role from ({ranked}) ranked where dq_place = 1 order by as_of_date, run_id"
         positions: dict[str, Position] = {}
         for row in self._store.query(sql, runs):
-            role_found = row.pop("dq_role")
-            result = read_result(row | dict.fromkeys(("tags", "key_columns", "show_columns"), "[]"))
+            role_found, result = row["dq_role"], read_result(row)
             found = positions.get(result.id, Position())
             positions[result.id] = replace(
                 found,
