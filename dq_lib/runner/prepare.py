@@ -14,8 +14,8 @@ from dq_lib.checks.table import Table, open_table
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.errors import DqError
 from dq_lib.plan.job import Job
+from dq_lib.plan.keep import as_stored
 from dq_lib.plan.rows import failing_rows
-from dq_lib.runner.records import as_stored
 
 if TYPE_CHECKING:
     import pandas as pd
