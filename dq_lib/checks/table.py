@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from dq_lib.checks.doubts import doubts_of
 from dq_lib.checks.statement import Statement
+from dq_lib.engines.folder import Files
 from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError, QueryError, resolve
 from dq_lib.model.table import ROW, Column, Relation, declarations
+from dq_lib.sql.user_sql import read_sql
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,17 @@ def _relation(dataset: Dataset, statement: Statement, stage: bool) -> Relation:
         if stage and (staged := engine.stage(query)):
             statement.views.clear()
             sql, query = staged, f"select * from {staged}"
-        return Relation(name, sql, engine.describe(query))
+        return Relation(name, sql, engine.describe(query), _how_read(dataset.sql, statement) if dataset.sql else {})
     except QueryError as error:
         raise statement.blame(error) from None
+
+
+def _how_read(sql: str, statement: Statement) -> dict[str, str]:
+    """Of the files that a rule names."""
+    if not isinstance(engine := statement.engine, Files):
+        return {}
+    tables = sorted(
+        name for name in read_sql(sql, engine.dialect, True).tables if name.lower() not in statement.context.views
+    )
+    notes = [each.notes["read"] for each in map(engine.as_read, tables) if each and "read" in each.notes]
+    return {"read": " ".join(notes)} if notes else {}

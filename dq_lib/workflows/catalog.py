@@ -31,7 +31,7 @@ def catalog(project: Workspace, *names: str, json_schema: bool = False, as_of: A
         return Run(new_run_id(), parse_as_of(as_of), summary=summary, command="catalog")
     now, datasets, errors = parse_as_of(as_of), [], []
     every = project.checks()
-    checks = [check for check in every if not (check.error or check.disabled or check.log)]
+    checks = _running(every)
     with project.context(now) as context:
         covering = _by_table(checks, context)
         found: dict[tuple[str, str], Dataset] = {}
@@ -60,6 +60,16 @@ def catalog(project: Workspace, *names: str, json_schema: bool = False, as_of: A
     warnings = tuple(check.error for check in every if check.error)
     listed = {"sources": list(project.settings.sources), "datasets": datasets}
     return Run(new_run_id(), now, summary=listed, command="catalog", errors=tuple(errors), warnings=warnings)
+
+
+def covered_columns(table: Table, checks: Sequence[Check], context: Context) -> list[dict[str, Any]]:
+    """An open table's columns, each with those of `checks` that cover it."""
+    key = context.sources.name(table.dataset.source), table.dataset.name.casefold()
+    return _columns(table, _by_table(_running(checks), context).get(key, []))
+
+
+def _running(checks: Sequence[Check]) -> list[Check]:
+    return [check for check in checks if not (check.error or check.disabled or check.log)]
 
 
 def _key(check: Check, table: str, context: Context) -> tuple[str, str] | None:

@@ -138,6 +138,7 @@ def test_a_projects_read_holds_wherever_a_table_is_used(box):
     box.write("queries/o.yml", checks)
     references, reconcile, rule = box.project.run()
     assert (references.failed, references.skipped, reconcile.status, rule.passed) == (1, 1, "fail", 1)
+    assert "Read plans.csv: UTF-8 text separated by '!'" in rule.details["read"]
     assert [each.name for each in box.project.profile("plans").table.columns] == ["plan", "price"]
     assert [len(each["columns"]) for each in box.project.catalog().summary["datasets"]] == [2, 2, 2]
     box.write("dq.yml", "sources: {w: data}\nread: {plans: {seperator: '!'}}")

@@ -14,6 +14,7 @@ _PRINTED = {
     "TIMESTAMP": r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d",
     "BOOLEAN": "true|false",
 }
+_MOST_TYPED = 200  # columns; the time to plan their tests grows with the square
 
 
 def load_bulk(
@@ -24,7 +25,7 @@ def load_bulk(
     Rows are numbered on from `header`. Without it they have no numbers and no order.
     Returns SQL with dq_row and those columns, and the type of each column that v0, v1 and so on hold whole.
     """
-    kinds = {at: kind for at, sample in enumerate(samples) if (kind := _kind(sample))}
+    kinds = {at: kind for at, sample in enumerate(samples[:_MOST_TYPED]) if (kind := _kind(sample))}
     table, plain = db.temporary_name(), [f"c{at}" for at in range(len(samples)) if at not in kinds]
     values = "".join(f", try_cast(c{at} as {kind}) as v{at}" for at, kind in kinds.items())
     # The typed cells of a row are kept as text only if one of them is not what its value prints as.

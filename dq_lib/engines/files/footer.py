@@ -20,7 +20,7 @@ def count_notes(last: Sequence[Row], label: str) -> int:
         start = gaps[-1] if gaps else 0
     if start in (0, len(last)):
         return 0
-    above = [cells[0] for _, cells in last[:start] if filled(cells[:1])]
+    above = [cell for _, cells in last[:start] for cell in filled(cells[:1])]
     usual = max((words([cell]) for cell in above), default=0)
     typed = bool(above) and not any(are_labels([cell]) for cell in above)
     for at in range(start, len(last)):

@@ -154,13 +154,12 @@ def _loaded(db: DuckDB, grids: Sequence[Grid]) -> Iterator[Grid]:
         name, string = db.temporary_name(), db.dialect.string
         paths = ", ".join(string(exactly(each.path)) for each in spools)
         labels = ", ".join(string(each.label) for each in spools)
-        cells = "".join(
-            f", nullif(c[{place + 1}], {spools[0].empty}) as c{at}" for at, place in enumerate(spools[0].places)
-        )
-        db.fetch(
-            f"create temp table {name} as select [{labels}][file_index::bigint + 1] as dq_file, n as dq_row{cells} "
+        cells = "".join(f", c[{place + 1}] as c{at}" for at, place in enumerate(spools[0].places))
+        rows = (
+            f"select [{labels}][file_index::bigint + 1] as dq_file, n, [nullif(x, {spools[0].empty}) for x in c] as c "
             f"from read_json([{paths}], format = 'nd', columns = {{n: 'bigint', c: 'varchar[]'}})"
         )
+        db.fetch(f"create temp table {name} as select dq_file, n as dq_row{cells} from ({rows})")
         for each in spools:
             each.path.unlink()
         yield replace(alike[0], sql=name, spool=None)
