@@ -147,3 +147,20 @@ def downloaded(page, button):
         button.click()
     assert download.value.suggested_filename.endswith(".csv")
     return list(csv.DictReader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig"))))
+
+
+def markdown_of(app):
+    """All of an AppTest's page that Streamlit reads as Markdown."""
+    kinds = ("title", "subheader", "markdown", "caption", "error", "warning", "info", "success", "metric")
+    for element in app.main:
+        if element.type in kinds:
+            yield element.value
+        if element.type == "table":
+            yield from map(str, [*element.value.columns, *element.value.to_numpy().flat])
+        if element.type in ("radio", "button_group"):
+            yield from map(str, element.options)
+        yield str(getattr(getattr(element, "proto", None), "label", ""))
+
+
+def widget(found, label):
+    return next(each for each in found if each.label.startswith(label))

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 import streamlit as st
+from streamlit import config
 from streamlit.errors import StreamlitAuthError, StreamlitSecretNotFoundError
 
 from dq_lib.config.sharing import Refused, Request, SignInFirst, Visitor, admit, read_sharing
@@ -17,7 +18,7 @@ _LOG = logging.getLogger(__name__)
 def request() -> Request:
     headers = {name.lower(): ", ".join(st.context.headers.get_all(name)) for name in st.context.headers}
     address = st.get_option("server.address")
-    if not address and not headers and st.get_option("global.appTest"):
+    if not address and not headers and config.get_option("global.appTest"):  # `st.get_option` does not see it
         address = "localhost"  # AppTest has no server
     try:
         can_sign_in = "auth" in st.secrets

@@ -48,7 +48,7 @@ def rows(site: Site, found: Sequence[Standing], param: str = "from", told: Conta
                 _summary(site, standing)
                 if standing.result.id in told:
                     ledger_ui.story(site, standing.result)
-                if standing.light not in ("pass", "disabled"):
+                if standing.result.status in ("fail", "warn"):
                     _leads(site, standing.result)
                 _opener(site, standing, story=standing.result.id not in told)
     return {standing.result.id for standing in shown}
@@ -75,14 +75,14 @@ def _summary(site: Site, standing: Standing) -> None:
     points = run_points(standing.history, field)
     if sum(point.value is not None for point in points) > 1:
         with spark:
-            ui.chart(sparkline(points, view.unit_of(field)), key=f"spark_{result.id}")
+            ui.kept_chart(site, sparkline, points, view.unit_of(field), key=f"spark_{result.id}")
     if note := view.caveat(standing):
         st.caption(ui.text(note))
 
 
 def _leads(site: Site, result: Result) -> None:
     """Where to learn why a check is in trouble, and who is working on it."""
-    if result.kind.startswith("event") and result.status in ("fail", "warn"):
+    if result.kind.startswith("event_"):
         st.caption(ui.text(result.message))
     for plan in site.load(read_governance, site.settings).plans:
         if any(standard.check == result.id for standard in plan.standards):
@@ -142,7 +142,7 @@ def details(site: Site, standing: Standing, story: bool = True) -> None:
     if result.sql:
         st.markdown("**SQL**")
         st.code(result.sql, language="sql")
-    if result.source and not result.kind.startswith("event"):
+    if result.source and not result.kind.startswith("event_"):
         ui.link(
             "catalog",
             "This check in the catalog",

@@ -77,7 +77,7 @@ def edit_form(site: Site, file: File, check: Check) -> None:
     inherited = "" if entry.get("expect") else str(check.expect or "")
     settings["expect"] = _text(left, "Passes when", entry, "expect", key, inherited)
     settings["warn_unless"] = _text(right, "Warns unless", entry, "warn_unless", key)
-    st.caption("Write a condition like `failed = 0`, `pass_percent >= 99.5`, `value between 1 and 5` or `usual`.")
+    st.caption(ui.text("Write a condition like: failed = 0, pass_percent > 99.5, value between 1 and 5, or usual."))
     settings |= _details(entry, key)
     switch = {"disabled": "false" if check.disabled else "true"}
     toggle = (

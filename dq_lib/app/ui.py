@@ -1,6 +1,7 @@
 """The parts that pages are made of."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -102,7 +103,9 @@ def height_for(rows: int) -> int:
 def records(frame: pd.DataFrame, result: Result, currency: str) -> None:
     """A grid of a check's records, with their money and their links."""
     columns = {LINK: st.column_config.LinkColumn(display_text="Open", pinned=True)} if linked(result) else {}
-    if "Note" in frame and frame["Note"].any():  # the grid measures only its first rows
+    if "Note" in frame and any(
+        isinstance(each, str) and each for each in frame["Note"]
+    ):  # the grid measures only its first rows
         columns["Note"] = st.column_config.Column(width="medium")
     table(frame, records_formats(result, frame, currency), column_config=columns)
 
@@ -168,3 +171,13 @@ def link(path: str, label: str, params: Mapping[str, str] | None = None) -> None
 
 def chart(drawn: Chart, key: str | None = None) -> None:
     st.altair_chart(drawn, width="stretch", key=key)
+
+
+def kept_chart(site: Site, draw: Callable[..., Chart], *args: Any, key: str) -> None:
+    """`draw(*args)`, built once. Altair takes a tenth of a second for each chart of several layers."""
+    st.vega_lite_chart(json.loads(site.load(_specification, draw, *args)), width="stretch", key=key)
+
+
+def _specification(draw: Callable[..., Chart], *args: Any) -> str:
+    found = draw(*args).to_dict(validate=False)
+    return json.dumps({name: part for name, part in found.items() if name != "config"})  # which is Altair's own theme

@@ -11,7 +11,7 @@ from dq_lib.config.demo import DEMO_FOLDER
 
 STEPS = """
 1. Name your data under `sources` in `dq.yml`.
-2. Put SQL rules or checks files in `queries/`, and try them with `dq doctor`.
+2. Add checks on the *Catalog* page, or put SQL rules and checks files in `queries/`. `dq doctor` tries them.
 3. Run `dq run`, then reload this page.
 """
 

@@ -137,6 +137,10 @@ def test_the_whole_app_and_its_demo_obey_the_project(shop):
     assert "Money at risk" in words(whole_app(shop, "0.0.0.0", signed_in("a@example.com")))
 
 
+def test_a_users_own_app_test_needs_no_address(shop):
+    assert "No runs yet" in words(whole_app(shop, None))
+
+
 def test_only_editors_have_the_profile_page_or_build_the_demo(shop):
     sharing(shop, LISTED)
     for email, editor in (("a@example.com", False), ("lead@example.com", True)):

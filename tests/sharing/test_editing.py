@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 import dq_lib
 from dq_lib.config.splice import put
+from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError
 from dq_lib.workflows.edit import browse, changes, files
-from tests.browser import app_test, words
+from tests.browser import app_test, widget, words
 from tests.sharing.conftest import ORDERS
 
 LABEL = "queries/orders.yml"
@@ -169,7 +170,7 @@ def test_a_folder_is_sampled_and_its_types_declared(box):
     box.write("data/hours/a.csv", "badge;day\n7;01/02/2026\n")
     box.write("data/hours/b[1].csv", "badge;day\n8;never\n")
     file = files.new_file(box.project, "warehouse", "hours")
-    shape = browse.shape(box.project, file, "warehouse", "hours")
+    shape = browse.shape(box.project, Dataset("hours", "warehouse"))
     assert browse.sample(box.project, shape, shape.files[1])[0].values.tolist() == [["8", "never"]]
     change = changes.declare_columns(box.project, file, {"badge": ("text", None), "day": ("date", "dd/MM/yyyy")})
     assert [result.failed for result, _ in changes.preview(box.project, change)] == [0, 1]
@@ -179,10 +180,6 @@ def test_a_folder_is_sampled_and_its_types_declared(box):
         changes.declare_columns(box.project, opened(box, label), {"badge": (None, None), "day": ("text", None)}),
     )
     assert text(box, label) == "dataset: hours\nsource: warehouse\ncolumns:\n  day: {type: text}\n"
-
-
-def widget(found, label):
-    return next(each for each in found if each.label == label)
 
 
 def test_the_page_previews_saves_and_notices_another_writer(shop):

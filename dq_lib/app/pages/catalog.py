@@ -1,12 +1,14 @@
 """Sources, their datasets and the checks on them, which editors can add and change."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import streamlit as st
 
 from dq_lib.app import access, edit_ui, ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
-from dq_lib.model.check import Check
+from dq_lib.model.check import Check, Dataset
 from dq_lib.model.display import plural
 from dq_lib.model.errors import DqError
 from dq_lib.workflows.edit import browse, files
@@ -27,47 +29,41 @@ def render(site: Site) -> None:
         said += "other pages. Existing checks can still be disabled or given another threshold."
         st.info(ui.text(said) + f"\n\n{ui.text(error)}" * editor, icon=":material/key_off:")
     names = {name.casefold(): name for name in tables or ()}
-    rules = {name for name, checks in checked.items() if checks[0].dataset.sql}
-    rules -= names.keys()
     names |= {name: checked[name][0].dataset.name for name in sorted(checked.keys() - names.keys())}
     if not names:
         st.caption("There are no datasets to show yet.")
         return
     with right:
-        shown = {
-            name: name
-            + (
-                " (SQL rule)"
-                if each in rules
-                else f" ({plural(len(checked[each]), 'check')})"
-                if each in checked
-                else ""
-            )
-            for each, name in names.items()
-        }
-        name = ui.choose("Dataset", list(shown), "dataset", shown.__getitem__)
-    checks, readable = checked.get(name.casefold(), []), tables is not None and name.casefold() not in rules
-    if readable:
-        _columns(site, source, name, editor)
+        name = ui.choose("Dataset", list(names.values()), "dataset", lambda each: _listed(each, checked))
+    checks, shape = checked.get(name.casefold(), []), None
+    by_file = {each.origin.file: each.dataset for each in checks if not each.dataset.sql and not each.error}
+    label = st.selectbox("Checks file", list(by_file)) if len(by_file) > 1 else next(iter(by_file), "")
+    if tables is not None and (name in tables or by_file):
+        shape = _columns(site, by_file.get(label, Dataset(name, source)), editor)
     _checks(checks)
     if editor:
-        _edit(site, source, name, checks, readable)
+        _edit(site, (source, name), label, checks, shape)
     else:
         st.caption("Only editors can preview and change checks.")
 
 
-def _columns(site: Site, source: str, name: str, editor: bool) -> None:
+def _listed(name: str, checked: Mapping[str, list[Check]]) -> str:
+    if not (checks := checked.get(name.casefold())):
+        return name
+    return f"{name} ({'SQL rule' if all(each.dataset.sql for each in checks) else plural(len(checks), 'check')})"
+
+
+def _columns(site: Site, dataset: Dataset, editor: bool) -> browse.Shape | None:
     try:
-        datasets = site.load_recent(type(site.project).catalog, name).summary["datasets"]
-    except DqError:
-        return  # a broken checks file, which the list of checks explains
-    for entry in (each for each in datasets if each["source"] == source):
-        if "error" in entry:
-            st.warning(ui.text(entry["error"] if editor else "This dataset cannot be read."), icon=":material/warning:")
-            continue
-        rows = [(each["name"], each["type"], ", ".join(each["checks"])) for each in entry["columns"]]
-        with st.expander(f"Columns: {len(rows) - len(entry['uncovered']):,} of {len(rows):,} have a check", True):
-            ui.table(pd.DataFrame(rows, columns=["Column", "Type", "Checks"]), height=ui.height_for(len(rows)))
+        with st.spinner("Reading its columns"):
+            shape = site.load_recent(browse.shape, dataset)
+    except DqError as error:
+        st.warning(ui.text(error if editor else "This dataset cannot be read."), icon=":material/warning:")
+        return None
+    rows = [(each["name"], each["type"], ", ".join(each["checks"])) for each in shape.columns]
+    with st.expander(f"Columns: {sum(bool(row[2]) for row in rows):,} of {len(rows):,} have a check", True):
+        ui.table(pd.DataFrame(rows, columns=["Column", "Type", "Checks"]), height=ui.height_for(len(rows)))
+    return shape
 
 
 def _checks(checks: list[Check]) -> None:
@@ -84,18 +80,11 @@ def _checks(checks: list[Check]) -> None:
             ui.short_table(pd.DataFrame(rows, columns=["Check", "Passes when", "File"]))
 
 
-def _edit(site: Site, source: str, name: str, checks: list[Check], readable: bool) -> None:
-    subject = (site.settings.demo, source, name)
+def _edit(site: Site, dataset: tuple[str, str], label: str, checks: list[Check], shape: browse.Shape | None) -> None:
+    subject = (site.settings.demo, *dataset)
     if st.session_state.get(edit_ui.OPENED, [None])[0] != subject:
         st.session_state[edit_ui.OPENED] = (subject, {})
-    labels = list(dict.fromkeys(each.origin.file for each in checks if not each.dataset.sql and not each.error))
     changeable = {each.id: each for each in checks if each.kind not in ("type", "file")}
-    shape, file = None, None
-    if readable:
-        label = st.selectbox("Checks file", labels) if len(labels) > 1 else next(iter(labels), "")
-        with ui.messages():
-            file = _opened(site, label, source, name)
-            shape = site.load_recent(browse.shape, file, source, name)
     titles = ["Add a check"] * bool(shape) + ["Change a check"] * bool(changeable)
     titles += ["Sample and column types"] * bool(shape and shape.files)
     if not titles:
@@ -107,8 +96,9 @@ def _edit(site: Site, source: str, name: str, checks: list[Check], readable: boo
     with st.container(border=True), ui.messages():
         if task == "Change a check":
             check = changeable[ui.choose("Check", list(changeable), "check", lambda id: _title(changeable[id]))]
-            edit_ui.edit_form(site, _opened(site, check.origin.file, source, name), check)
-        elif file and shape:
+            edit_ui.edit_form(site, _opened(site, check.origin.file, *dataset), check)
+        elif shape:
+            file = _opened(site, label, *dataset)
             (edit_ui.add_form if task == "Add a check" else edit_ui.types_form)(site, file, shape)
     if saved := st.session_state.pop(edit_ui.SAVED, None):
         st.success(ui.text(saved), icon=":material/check_circle:")

@@ -16,14 +16,13 @@ MEAN = "Mean of all metrics"
 
 def render(site: Site) -> None:
     check = coverage_check(site.settings)
-    runs = site.load(site.store.results, [check], detail=False)
-    ui.header(site, "Metrics coverage", runs, view.ABOUT)
+    runs = site.load(site.store.daily, "status", [check])
+    ui.header(site, "Metrics coverage", [each for each in site.latest if each.id == check], view.ABOUT)
     with st.container(key="selectors"):
         by_source, by_flag, when = st.columns([2, 2, 1.4])
     with when:
-        day = ui.choose(
-            "Week ending", [each.day for each in reversed(runs) if each.status != "disabled"], "date", day_text
-        )
+        days = [each["as_of_date"] for each in reversed(runs) if each["status"] != "disabled"]
+        day = ui.choose("Week ending", days, "date", day_text)
     found = site.load(coverage, site.store, site.settings, day)
     assert found
     ui.headline(view.headline(found))

@@ -15,7 +15,7 @@ from dq_lib.report.views import governance as view
 
 
 def render(site: Site) -> None:
-    found = read_governance(site.settings)
+    found = site.load(read_governance, site.settings)
     ui.header(site, "Governance")
     for error in found.errors:
         st.error(ui.text(error))
@@ -52,7 +52,7 @@ def _plan(site: Site, plan: Plan) -> None:
 
 
 def visible(site: Site) -> bool:
-    return bool(site.latest) and has_governance(site.project)
+    return bool(site.latest) and site.load(has_governance, site.project)
 
 
 PAGE = Page("Governance", "governance", render, icon="gavel", group="stakeholders", order=60, visible=visible)

@@ -32,7 +32,7 @@ def render(site: Site) -> None:
         for column, figure in zip(st.columns(2, border=True), pair, strict=True):
             with column:
                 ui.figure(view.figure_tile(figure, currency))
-                ui.chart(view.figure_trend(figure, history, currency, lost), key=figure.name)
+                ui.kept_chart(site, view.figure_trend, figure, history, currency, lost, key=figure.name)
 
     if mapping.tiers:
         st.subheader("By product tier", anchor=False)
@@ -40,7 +40,7 @@ def render(site: Site) -> None:
         for column, name in zip(st.columns(2), ("missing", "arr"), strict=True):
             with column:
                 st.markdown(f"**{view.LABELS[name]}**")
-                ui.chart(view.tier_trends(mapping, name, history, currency), key=f"tiers_{name}")
+                ui.kept_chart(site, view.tier_trends, mapping, name, history, currency, key=f"tiers_{name}")
 
     ledger_ui.known_causes(site, result)
     st.subheader("Unmapped subscriptions, by ARR", anchor=False)

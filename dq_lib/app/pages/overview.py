@@ -1,8 +1,10 @@
 """What is red, what changed, what it costs and who owns it."""
 
+from datetime import date
+
 import streamlit as st
 
-from dq_lib.analytics.overview import overview
+from dq_lib.analytics.overview import Overview, overview
 from dq_lib.analytics.standing import RED, worst_first
 from dq_lib.app import check_ui, ui
 from dq_lib.app.pages import Page
@@ -11,13 +13,15 @@ from dq_lib.report.charts.overview import score_bars, status_matrix
 from dq_lib.report.views import overview as view
 from dq_lib.report.views.check import checks_table, headline
 from dq_lib.report.views.ledger import worst_failing
+from dq_lib.report.words import Tile
+from dq_lib.runner.workspace import Workspace
 
 
 def render(site: Site) -> None:
-    whole = site.load(overview, site.project)
+    whole, tiles, (matrix, caption) = site.load(_read, site.project)
     ui.header(site, "Overview")
     ui.headline(headline(whole.checks, "check"))
-    ui.figures(site.load(view.tiles, site.project, whole))
+    ui.figures(tiles)
 
     if attention := worst_first(whole.showing(*RED, "warn")):
         st.subheader("Needs attention", anchor=False)
@@ -42,19 +46,23 @@ def render(site: Site) -> None:
         ui.short_table(owners)
 
     st.subheader("Worst status by dataset and day", anchor=False)
-    matrix, caption = view.worst_datasets(whole)
     st.caption(ui.text(caption))
-    ui.chart(status_matrix(matrix))
+    ui.kept_chart(site, status_matrix, matrix, key="matrix")
 
     for column, (attribute, title) in zip(st.columns(2, gap="large"), view.GROUPINGS.items(), strict=True):
         with column:
             st.subheader(title, anchor=False)
-            ui.chart(score_bars(whole.scores(attribute)), key=attribute)
+            ui.kept_chart(site, score_bars, whole.scores(attribute), key=attribute)
     st.caption(view.SCORING)
     every = st.expander("All checks", key="all_checks", on_change="rerun")
     if every.open:
         with every:
             ui.table(checks_table(worst_first(whole.checks), site.settings))
+
+
+def _read(project: Workspace) -> tuple[Overview, list[Tile], tuple[dict[str, dict[date, str]], str]]:
+    whole = overview(project)
+    return whole, view.tiles(project, whole), view.worst_datasets(whole)
 
 
 PAGE = Page("Overview", "overview", render, icon="dashboard", group="stakeholders", order=10)

@@ -34,7 +34,7 @@ def render(site: Site) -> None:
                 with column.container(border=True, gap="xsmall", height="stretch"):
                     st.markdown(f"{ui.badge(each.light)} **{ui.text(each.title)}**")
                     st.caption(ui.text(caveat(each) or each.result.message))
-                    ui.chart(check_trend(each, days=days), key=f"trend_{each.result.id}")
+                    ui.kept_chart(site, check_trend, each, None, days, key=f"trend_{each.result.id}")
     for name, table in (("freshness", view.freshness_table(found)), ("schema", view.schema_table(found))):
         if len(table):
             st.subheader(view.SECTIONS[name], anchor=False)

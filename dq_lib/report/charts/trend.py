@@ -99,7 +99,7 @@ def trend(
         lines = alt.Chart(data({"value": limit} for limit in limits))
         layers.append(lines.mark_rule(color=STATUS_COLOURS["fail"], strokeDash=[5, 4]).encode(y=y))
     layers.append(base.mark_line(color=BLUE, strokeWidth=2).encode(y=y, detail="era:N"))
-    judged = any(point.status for point in points)
+    judged = any(point.status for point in points if point.value is not None)
     layers.append(
         base.mark_point(filled=True, opacity=1, strokeWidth=1.5).encode(
             y=y,

@@ -59,6 +59,7 @@ def money_tiles(store: Store, found: Sequence[Standing], settings: Settings) -> 
             then = money_at_risk(store, [each.week_ago for each in group if each.week_ago])
             change = now.amount - then.amount if then.exact else None
         note = f"{display.plural(now.records, 'record')}, each counted once"
+        note = f"{display.plural(len(now.unknown), 'check')} could not say" if now.unknown else note
         made = tile("Money at risk", now.amount, change, "money", currency, note=note)
         tiles.append(replace(made, value=now.text(currency)))
     return tiles
@@ -194,6 +195,7 @@ def records_table(result: Result, records: Sequence[Record]) -> pd.DataFrame:
     # As objects first, or a long id beside a missing one would be rounded to a float.
     table = pd.DataFrame([record.values(result) for record in records], dtype=object).convert_dtypes()
     if linked(result):
+        table = table.rename(columns={LINK: f"{LINK} (own)"})
         table[LINK] = [record.link(result) for record in records]
     return table
 

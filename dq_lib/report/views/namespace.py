@@ -56,8 +56,8 @@ def _figures(mapping: Namespace) -> list[Figure]:
 def standard_text(figure: Figure, currency: str) -> str:
     if figure.standard is None:
         return ""
-    verdict = {True: "✓ Meets", False: "✗ Misses", None: "Has"}[figure.met]
-    return f"{verdict} the standard of at most {amount(figure.standard, figure.unit, currency)}"
+    verdict = {True: "✓ Meets the standard of", False: "✗ Misses the standard of", None: "The standard is"}[figure.met]
+    return f"{verdict} at most {amount(figure.standard, figure.unit, currency)}"
 
 
 def figure_tile(figure: Figure, currency: str) -> Tile:

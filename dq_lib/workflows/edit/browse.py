@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dq_lib.engines.base import Engine
 from dq_lib.engines.files.place import FORMATS, suffix_of
@@ -16,7 +16,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.table import Family, declarations
 from dq_lib.runner.prepare import open_dataset
 from dq_lib.runner.workspace import Workspace
-from dq_lib.workflows.edit.files import File, checks_of
+from dq_lib.workflows.catalog import covered_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +33,7 @@ class Shape:
     declared: Mapping[str, ColumnSpec]
     formats: Mapping[str, str]
     files: tuple[str, ...]
+    columns: tuple[Mapping[str, Any], ...]  # as `dq catalog` lists them
 
 
 def own_checks(project: Workspace, checks: list[Check], source: str) -> dict[str, list[Check]]:
@@ -56,15 +57,14 @@ def dataset_names(project: Workspace, source: str) -> list[str]:
     return sorted(own, key=str.casefold) + sorted(views, key=str.casefold)
 
 
-def shape(project: Workspace, file: File, source: str, name: str) -> Shape:
-    dataset = Dataset(name, source)
-    if file.data is not None:
-        dataset = next((each.dataset for each in checks_of(project, file, file.text) if not each.error), dataset)
+def shape(project: Workspace, dataset: Dataset) -> Shape:
     with project.context(parse_as_of(None)) as context:
         table = open_dataset(dataset, context)
-        files = () if name.lower() in context.views else _text_files(table.statement.engine, dataset)
+        files = () if dataset.name.lower() in context.views else _text_files(table.statement.engine, dataset)
+        columns = covered_columns(table, project.checks(), context)
     families = {each: column.family for each, column in table.columns.items()}
-    return Shape(dataset, families, declarations(dataset, list(families)), table.stored.notes.get("formats", {}), files)
+    formats = table.stored.notes.get("formats", {})
+    return Shape(dataset, families, declarations(dataset, list(families)), formats, files, tuple(columns))
 
 
 def sample(project: Workspace, found: Shape, file: str) -> tuple[pd.DataFrame, str]:
