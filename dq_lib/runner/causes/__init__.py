@@ -22,7 +22,7 @@ _VERDICT = re.compile(
     r"|(^|[\W_])(ok|bad|good|has|flag|pass(e[sd])?|reason|result|check(ed)?|issue)([\W_]|$)",
     re.IGNORECASE,
 )
-_PERSONAL = re.compile(
+PERSONAL = re.compile(
     r"((^|[\W_])(ssn|iban|ip|dob|notes?|token|secret)|e?mail|phone|address|password|comments?|birth.?(da(te|y))?"
     r"|(first|last|full|sur|user|contact).?name|salary)$",
     re.IGNORECASE,
@@ -81,7 +81,7 @@ def _features(job: Job) -> tuple[list[Feature], dict[str, str]]:
             left_out[column.name] = _INPUT
         elif _ID.search(column.name) and column.name not in scope.by:
             left_out[column.name] = "an id"
-        elif _PERSONAL.search(column.name) and column.family != "bool" and not named:
+        elif PERSONAL.search(column.name) and column.family != "bool" and not named:
             left_out[column.name] = "may be personal"
         elif column.family in ("other", "null"):
             left_out[column.name] = "no values to compare"
