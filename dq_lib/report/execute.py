@@ -50,7 +50,7 @@ class Kernel(AsyncKernelManager):
         options = [f"--IPKernelApp.code_to_run={_STARTUP}", "--HistoryManager.enabled=False", "--log-level=CRITICAL"]
         return KernelSpec(argv=[*argv, *options], language="python", display_name="Python 3")
 
-    def client(self, **options: Any) -> AsyncKernelClient:
+    def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
         self._clients.append(super().client(**options))
         return self._clients[-1]
 

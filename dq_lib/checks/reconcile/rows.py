@@ -54,7 +54,7 @@ class RowComparison:
         tally = [*map(self._count, states.values()), f"sum(case when {keyless} then dq_l + dq_r end)"]
         row = self._fetch(f"select {', '.join(tally)} from ({self._grouped()}) dq_keys")[0]
         keys = dict(zip([*states, "missing_keys"], (int(count or 0) for count in row), strict=True))
-        paired, changed, by_column = keys.pop("paired"), 0, {}
+        paired, changed, by_column = keys.pop("paired"), 0, dict[str, int]()
         shown = self._odd_keys(states, keys, examples) if examples else {}
         if paired and self.values:
             joined = self._joined(states["paired"])
