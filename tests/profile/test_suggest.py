@@ -139,3 +139,18 @@ def test_each_part_of_a_wide_file_gets_its_rules(tmp_path):
 
 def test_amounts_that_stop_at_zero_may_not_be_negative():
     assert limits(sorted(at % 90 + 0.5 for at in range(500)))[0] == 0
+
+
+def test_the_key_is_a_nearly_unique_id_and_never_an_address(tmp_path):
+    rows = (
+        f"{max(n, 1)},user{n}@example.com,{n % 2},{'n/a' if n % 9 == 8 else f'2025-03-{n % 20 + 1:02}'}"
+        for n in range(600)
+    )
+    (path := tmp_path / "t.csv").write_text("\n".join(["ticket_no,email,priority,closed", *rows]))
+    found = dq_lib.profile(path, suggest=True).suggestions.to_dict()
+    assert found["key"] == "ticket_no"
+    assert not [
+        each
+        for each in found["checks"]
+        if "columns" in each or (each["kind"], each.get("column")) == ("in_set", "closed")
+    ]

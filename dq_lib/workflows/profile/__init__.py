@@ -144,13 +144,6 @@ def project_profile(project: Workspace, data: str, **options: Any) -> Profile:
     return profile(data, project=project, **options)
 
 
-def table_names(project: Workspace, source: str) -> list[str]:
-    """What `project_profile` can read in a source. Views are offered with the first."""
-    with project.context(parse_as_of(None)) as context:
-        views = [view.name for view in context.views.values()] if source == context.sources.name(None) else []
-        return sorted({*context.sources.engine(source).tables(), *views}, key=str.casefold)
-
-
 def first_table(project: Workspace) -> str:
     with project.sources() as sources:
         if not (names := sorted(sources.engine().tables())):

@@ -19,6 +19,7 @@ from dq_lib.model.measure import RowMeasure
 from dq_lib.model.profile import TableProfile
 from dq_lib.plan.job import Job
 from dq_lib.plan.rows import complete, select_rows
+from dq_lib.runner.causes import PERSONAL
 from dq_lib.runner.execute import execute
 from dq_lib.runner.prepare import prepare_all
 from dq_lib.workflows.profile import table_rules
@@ -196,6 +197,14 @@ def check_lines(rule: Rule) -> list[str]:
     return [f"  {' ' if at else '-'} {name}: {scalar(each)}" for at, (name, each) in enumerate(settings.items())]
 
 
+def _key(profile: TableProfile, rules: Sequence[Rule]) -> list[str] | None:
+    """Unique columns, or else an id that nearly is. Keys are stored and sent, so none may be missing or personal."""
+    usable = {each.name for each in profile.columns if each.missing == 0 and not PERSONAL.search(each.name)}
+    unique = sorted((each for each in rules if each.kind == "unique"), key=lambda each: "expect" in each.settings)
+    fitting = (each for each in unique if "expect" not in each.settings or is_id(each.column or ""))
+    return next(filter(usable.issuperset, (each.settings.get("columns") or [each.column] for each in fitting)), None)
+
+
 def _text(
     table: Table, profile: TableProfile, source: str | None, rules: Sequence[Rule], dropped: Sequence[str]
 ) -> str:
@@ -206,9 +215,7 @@ def _text(
     )
     lines += [f"dataset: {scalar(table.dataset.name)}", *([f"source: {scalar(source)}"] if source else [])]
     lines += [f"read: {scalar(table.dataset.read)}"] if table.dataset.read else []
-    unique = sorted((each for each in rules if each.kind == "unique"), key=lambda each: "expect" in each.settings)
-    keys = [each for each in unique if "expect" not in each.settings or is_id(each.column or "")]
-    if key := next((k for each in keys if (k := each.settings.get("columns") or [each.column])), None):
+    if key := _key(profile, rules):
         lines.append(f"key: {scalar(key if len(key) > 1 else key[0])}")
     # With its type declared, a cell that is no number fails one check, and does not turn its column into text.
     typed = [each for each in table.columns.values() if each.family not in ("text", "null", "other") and not each.doubt]
