@@ -3,12 +3,13 @@
 import html
 import logging
 import os
+import signal
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -102,19 +103,28 @@ class Kernels:
 
     def __init__(self) -> None:
         self._idle: dict[int, Kernel] = {}  # by thread
+        self._busy: set[Kernel] = set()
 
     @contextmanager
     def lend(self, shared: bool) -> Iterator[Kernel]:
         """A `shared` kernel goes on to the thread's next shared notebook, unless this one fails."""
         thread = threading.get_ident()
         kernel = self._idle.pop(thread) if shared and thread in self._idle else Kernel()
+        self._busy.add(kernel)
         try:
             yield kernel
             if shared:
                 self._idle[thread] = kernel
         finally:
+            self._busy.remove(kernel)
             if self._idle.get(thread) is not kernel:
                 kernel.close()
+
+    def interrupt(self) -> None:
+        """Stops the cells that are running. A kernel does not get the terminal's Ctrl-C."""
+        for kernel in self._busy.copy():
+            with suppress(RuntimeError):  # it has not started, or has just ended
+                run_sync(kernel.signal_kernel)(signal.SIGINT)
 
     def close(self) -> None:
         with ThreadPoolExecutor() as pool:

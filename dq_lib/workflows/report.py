@@ -102,6 +102,10 @@ def report(
                 files += job.result()
             except (DqError, OSError) as error:
                 errors.append(str(error))
+            except KeyboardInterrupt:
+                pool.shutdown(wait=False, cancel_futures=True)
+                kernels.interrupt()
+                raise
     warnings = () if chosen else ("No notebook has anything to show.",)
     summary = {"files": sorted(files)}
     return Run(run.run_id, run.as_of, (), summary, "report", errors=tuple(errors), warnings=warnings)
