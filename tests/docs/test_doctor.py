@@ -1,5 +1,6 @@
 import pytest
 
+import dq_lib
 from tests.docs import stages
 
 
@@ -28,3 +29,9 @@ def test_the_demo_sets_own_checks_aside_unless_they_are_badly_written(reader):
     reader.write("queries/typo.yml", "dataset: my_table\nchecks: [{kind: not_nul, column: a}]")
     reader.sh("dq doctor --demo", status=2)
     reader.text("not_nul")
+
+
+def test_of_checks_that_share_a_scan_only_the_broken_one_is_named(reader):
+    checks = "[{kind: not_null, column: email}, {id: odd, kind: expression, sql: nonsense(amount)}]"
+    reader.write("queries/orders.yml", f"dataset: orders\nchecks: {checks}")
+    assert [each.id for each in dq_lib.Project().doctor() if each.status == "error"] == ["odd"]

@@ -1,12 +1,13 @@
 """Whether every check can be read, and planned against its source's catalogue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dq_lib.config.demo import on_demo
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.display import plural
 from dq_lib.model.errors import DqError, suggest
 from dq_lib.model.run import Run, new_run_id
+from dq_lib.plan.job import Job
 from dq_lib.runner.execute import statements
 from dq_lib.runner.prepare import by_dataset, open_dataset, prepare_all
 from dq_lib.workflows.doctor import Examination, Finding
@@ -23,12 +24,10 @@ def findings(examination: Examination) -> Iterator[Finding]:
             except DqError as error:
                 jobs, failed = [], {check: error.at(check.origin) for check in group}
             errors |= failed
-            for job in jobs:
-                try:
-                    for sql in statements([job]):
-                        job.scope.engine.describe(sql)
-                except DqError as error:
-                    errors[job.scope.check] = job.scope.statement.blame(error).at(job.scope.check.origin)
+            if jobs and _refusal(jobs):  # only then is a query for each check worth its time
+                for job in jobs:
+                    if refusal := _refusal([job]):
+                        errors[job.scope.check] = job.scope.statement.blame(refusal).at(job.scope.check.origin)
     if project.settings.demo:
         run, checks = on_demo(project.root, run, checks, (), True, lambda check: check not in errors)
         yield from (Finding("demo", note) for note in run.warnings)
@@ -43,3 +42,12 @@ def findings(examination: Examination) -> Iterator[Finding]:
         yield Finding("checks", f"{plural(len(ready), 'check')} can run.")
     elif not errors:
         yield Finding("checks", "All of them are disabled.", "warn")
+
+
+def _refusal(jobs: Sequence[Job]) -> DqError | None:
+    try:
+        for sql in statements(jobs):
+            jobs[0].scope.engine.describe(sql)
+    except DqError as error:
+        return error
+    return None
