@@ -138,10 +138,11 @@ def _load_large(
     db: DuckDB, path: Path, label: str, layout: Layout, header: Row, top: Sequence[Cells], numbered: bool
 ) -> Grid:
     string, every = db.dialect.string, range(len(header[1]))
+    # By their codes, since escaping them as strings would load the SQL library.
+    separator, quote = (f"chr({ord(each)})" if each else "''" for each in (layout.separator, layout.quote))
     source = (
         f"read_csv({string(exactly(path))}, auto_detect = false, header = true, strict_mode = true, "
-        f"hive_partitioning = false, delim = {string(layout.separator)}, quote = {string(layout.quote)}, "
-        f"escape = {string(layout.quote)}, compression = 'none', "
+        f"hive_partitioning = false, delim = {separator}, quote = {quote}, escape = {quote}, compression = 'none', "
         f"columns = {{{', '.join(f'c{at}: varchar' for at in every)}}})"
     )
     samples = [filled([row[at] for row in top if at < len(row)]) for at in every]

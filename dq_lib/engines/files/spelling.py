@@ -115,7 +115,7 @@ def _regular(samples: Mapping[Cells, Sequence[str]]) -> dict[Cells, Typed]:
 
 
 def _form(column: Cells, sample: Sequence[str]) -> _Form | None:
-    form = next((each for each in _FORMS if sample and all(re.fullmatch(each.pattern, cell) for cell in sample)), None)
+    form = next((each for each in _FORMS if sample and all(map(re.compile(each.pattern).fullmatch, sample))), None)
     if form and form.family in ("int", "float", "bool") and column.name in column.grid.worded:
         return None
     if form and form.family == "float":
