@@ -121,7 +121,7 @@ SIZED = {
         f"dq gate {CSV} gate.yml --to loaded.parquet --replace --quarantine rejected.csv",
     ],
     SCAN.format(LOG): [
-        f"dq events {LOG} --contracts contracts --release city",
+        f"dq events {LOG} --contracts contracts --release city --as-of 2026-12-05",
         f"dq events {LOG} --contracts contracts --no-project --draft drafts",
         "dq report events",
         PROJECT + "project.event_history('contracts')",

@@ -12,7 +12,8 @@ from dq_lib.sql.dialects.duckdb import DUCKDB
 def test_names_and_text_are_written_as_sqlglot_writes_them_and_come_back():
     chance = random.Random(1)
     texts = [
-        "".join(chance.choices("ab É😀'\"\\\n\r\t$?:;-/*%{}`\x7f\u2028", k=chance.randint(1, 4))) for _ in range(400)
+        "".join(chance.choices("ab É😀'\"\\\n\r\t\f\v\a\x1c$?:;-/*%{}`\x7f\u2028", k=chance.randint(1, 4)))
+        for _ in range(400)
     ]
     with DuckDB() as engine:
         for text in texts:

@@ -11,7 +11,7 @@ from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.duckdb_convert import convert
 
 # Text with nothing to escape needs no sqlglot, which takes a tenth of a second to load.
-_PLAIN = re.compile(r"""[^'"\\\0-\x1f]*""")
+_PLAIN = re.compile(r"""[^'"\\\0]*""")
 
 
 class DuckDBDialect(Dialect):
