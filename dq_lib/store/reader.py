@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.folder import read_parquet
-from dq_lib.model.errors import DqError
-from dq_lib.store.backing import damage
+from dq_lib.model.errors import DqError, QueryError, SourceError
+from dq_lib.store.backing import Damaged, damage
 from dq_lib.store.rows import Row
 from dq_lib.store.schema import no_rows, refuse_newer
 from dq_lib.store.shelves import Vanished
@@ -55,7 +55,7 @@ class Reader:
         for _ in range(TRIES):
             try:
                 return work()
-            except DqError as error:
+            except (QueryError, SourceError, Damaged, Vanished) as error:
                 if not (self.vault.changed() or isinstance(error, Vanished)):
                     raise
         raise DqError(f"The history in {self.place} keeps changing while it is read. Try again.")

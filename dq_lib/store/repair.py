@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_lib.model.display import plural
+from dq_lib.model.errors import DqError
 from dq_lib.model.run import new_run_id
 from dq_lib.store.backing import damage
 from dq_lib.store.reader import PRUNED, RECOVERED, Reader
@@ -63,7 +64,12 @@ def examine(reader: Reader, tables: Sequence[str]) -> Health:
 def restore(reader: Reader, health: Health) -> list[str]:
     vault = reader.vault
     for part, name in health.lacking:
-        vault.shelf.put(part.table, name, vault.local(part))
+        try:
+            vault.shelf.put(part.table, name, vault.local(part))
+        except DqError:
+            if part in vault.parts(part.table):
+                raise
+            raise Vanished(f"{part} was merged while it was restored. Try again.") from None
     # A copy that is only missing is what a killed run leaves.
     hurt = [(part, name) for part, name in health.lacking if name == part.name or len(part.files) > 1]
     return [f"Restored {part.table}/{name}, which was damaged or missing, from its twin." for part, name in hurt]

@@ -8,6 +8,7 @@ import pytest
 
 from dq_lib.model.errors import DqError
 from dq_lib.store import Event
+from dq_lib.store.shelves import Folder
 from dq_lib.workflows.upkeep import compact
 from tests.alerts.servers import web_server
 from tests.store.stores import add, configure, contents, ledger, run, seen
@@ -64,6 +65,20 @@ def test_one_file_of_each_pair_costs_nothing_and_is_restored(box, history, how):
     assert found.status == "warn" and "dq compact" in found.message
     assert len(project.store.backing.repair(drop=False)) == len(list(history.glob("*/*.copy")))
     assert {path: path.read_bytes() for path in history.glob("*/*")} == before
+
+
+def test_a_file_that_is_merged_while_its_copy_is_restored(box, history, monkeypatch):
+    twins(history, "dq_results", newest=True)[1].unlink()
+    put = Folder.put
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        box.project.store.backing.compact(thorough=True)
+        put(*arguments)
+
+    monkeypatch.setattr(Folder, "put", overtaken)
+    compact(box.project)
+    assert contents(box.project.store) == WHOLE and box.project.store.backing.examine() == []
 
 
 def test_any_flipped_bit_of_records_is_noticed(box, history):
