@@ -56,11 +56,13 @@ def rows(site: Site, found: Sequence[Standing], param: str = "from", told: Conta
 
 def _summary(site: Site, standing: Standing) -> None:
     result, field = standing.result, main_field(standing.result)
-    facts = [view.since_text(standing), owner_of(result, site.settings), result.problem, view.condition_text(result)]
+    since, owner = view.since_text(standing), owner_of(result, site.settings)
+    facts = [result.problem, view.condition_text(result)]
+    lines = [[since, owner], facts] if since else [[owner, *facts]]
     with st.container(key=f"check_{result.id.encode().hex()}"):
         name, score, money, spark = st.columns([10, 4, 3.4, 3], vertical_alignment="center")
-    about = ui.text(" · ".join(filter(None, facts)))
-    name.markdown(f"{ui.badge(standing.light)} **{ui.text(standing.title)}**  \n:small[:gray[{about}]]")
+    about = (f":small[:gray[{ui.text(' · '.join(filter(None, line)))}]]" for line in lines if any(line))
+    name.markdown("  \n".join([f"{ui.badge(standing.light)} **{ui.text(standing.title)}**", *about]))
     if result.processed:
         passed, failed = (ui.text(display.percent(each)) for each in (result.pass_percent, fail_percent(result)))
         detail = f"{failed} fail · {result.failed:,} of {result.processed:,}"

@@ -120,7 +120,7 @@ def short_table(frame: pd.DataFrame, of: str = "") -> None:
         return
     cells = frame.map(lambda cell: badge(LIGHTS[cell]) if cell in LIGHTS else text(cell))
     key = f"words_{hashlib.sha256(repr((list(frame), of)).encode()).hexdigest()[:12]}"
-    labels = ("".join(f"\\{ord(letter):06x}" for letter in name) for name in frame)
+    labels = ("".join(f"\\{ord(letter):06x}" for letter in str(name)) for name in frame)
     rules = (f'.st-key-{key} td:nth-of-type({at}) {{ --label: "{label}" }}' for at, label in enumerate(labels, 1))
     st.html(f"<style>{' '.join(rules)}</style>")
     st.container(key=key).table(cells.rename(columns=text), border="horizontal", hide_index=True)

@@ -1,5 +1,6 @@
 """What a scorecard says, above all when a rule did not simply pass or fail."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,8 +10,8 @@ from dq_lib.analytics.overview import overview
 from dq_lib.analytics.scorecard import board
 from dq_lib.analytics.series import run_points
 from dq_lib.analytics.standing import Score
-from dq_lib.report.views.check import counts_table
-from dq_lib.report.views.overview import changes_table, owners_table
+from dq_lib.report.views.check import counts_table, since_text
+from dq_lib.report.views.overview import changes_table, money_table, owners_table
 from dq_lib.report.views.scorecard import tiles
 from tests.app.story import ago, rule, run, start
 
@@ -131,6 +132,12 @@ def test_the_overview_tells_the_weeks_changes_and_their_owners(box):
     changes = changes_table(whole)
     assert changes.iloc[:, :3].to_numpy().tolist() == [["Rule a", "✓ Green", "✗ Red"], ["Rule b", "✓ Green", "✓ Green"]]
     assert changes["What happened"][0].startswith(f"Red since {ago(2).day} ")
+    (red,) = whole.showing("fail")
+    assert since_text(red).startswith(f"Red since {ago(2).day} ")
+    assert since_text(replace(red, history=red.history[-2:])).startswith(f"Red since at least {ago(2).day} ")
+    assert money_table(whole, box.project.settings).to_numpy().tolist() == [
+        ["Rule a", "✗ Red", "$4.5K", "9 of 10", "Sales Operations"]
+    ]
     assert owners_table(whole, box.project.settings).to_numpy().tolist() == [["Sales Operations", 1, 0, "Rule a"]]
     assert whole.matrix()["Rule b"] == {ago(8): "pass", ago(3): "fail", ago(2): "pass", ago(1): "pass"}
     assert whole.scores("problem") == {"missing": Score(1, 2)}

@@ -93,14 +93,30 @@ def test_a_comment_in_a_query_does_not_become_settings(shop):
     assert shop.project.run("r")[0].failed == 1
 
 
-@pytest.mark.parametrize("kind", ["sql", "expression"])
-def test_a_preview_stops_at_its_time_limit(shop, kind):
+def test_a_preview_stops_at_its_time_limit(shop):
     shop.write("dq.yml", "sources: {warehouse: data}\napp: {timeout: 1}")
     shop.write("data/n.csv", "n\n" + "\n".join(map(str, range(3000))))
     endless = "select max(a.n * b.n % (c.n * d.n + 1)) from n a, n b, n c, n d"
-    entry = {"kind": kind, "query": endless} if kind == "sql" else {"kind": kind, "sql": f"id < ({endless})"}
+    entry = {"kind": "expression", "sql": f"id < ({endless})"}
     with pytest.raises(DqError, match="stopped after 1 s"):
         changes.preview(shop.project, changes.add_check(shop.project, opened(shop), entry))
+
+
+@pytest.mark.parametrize("name", ["postgres", "mariadb"])
+def test_on_a_server_a_preview_is_confined_and_cancelled(request, box, name):
+    server = request.getfixturevalue(f"{name}_server")
+    url = server.database()
+    with server.connect(url.rsplit("/", 1)[1]) as connection:
+        connection.cursor().execute("create table n (n int)")
+        connection.cursor().execute(f"insert into n values {', '.join(f'({n})' for n in range(1000))}")
+    box.write("dq.yml", f"sources: {{warehouse: '{url}'}}\napp: {{timeout: 1}}")
+    file = files.new_file(box.project, "warehouse", "n")
+    for query, said in {
+        "select max(a.n + b.n + c.n + d.n) from n a, n b, n c, n d": "stopped after 1 s",
+        "select count(*) from information_schema.tables": "own tables",
+    }.items():
+        with pytest.raises(DqError, match=said):
+            changes.preview(box.project, changes.add_check(box.project, file, {"kind": "sql", "query": query}))
 
 
 def test_a_file_that_changed_meanwhile_is_not_overwritten(shop):

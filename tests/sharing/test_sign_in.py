@@ -53,7 +53,7 @@ def test_strangers_viewers_and_editors(shop):
             for _ in range(2):
                 rows = downloaded(settle(page), page.get_by_role("button", name="Download CSV"))
                 assert sorted(row["id"] for row in rows) == ["3", "4"]
-            assert not [each for each in asked if "/media/" in each]  # such a link would need no sign-in
+            assert not [each for each in asked if each.startswith(f"{url}/media/")]  # such a link would need no sign-in
 
             shop.write("dq.yml", settings % "analyst")
             page.reload()

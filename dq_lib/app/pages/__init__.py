@@ -11,6 +11,7 @@
 - A page lays things out. Its logic is in `analytics` and its charts in `report.charts`, which notebooks share.
 - It starts with `ui.header`, then gives the headline, then the detail.
 - It reads through `site.load`, which caches until a run, an event or a project file changes.
+- `ui.kept_chart` does the same for a chart that is slow to build, and `downloads` offers files.
 - Whatever users wrote goes through `ui.text` wherever Streamlit reads Markdown: labels, captions, metrics and alerts
   too. So does money, since two `$` make a formula.
 - A `DqError` that it raises is shown as a message.
@@ -32,6 +33,10 @@ GROUPS = {"stakeholders": "For stakeholders", "analysts": "For analysts"}
 
 def has_history(site: Site) -> bool:
     return bool(site.latest)
+
+
+def has_sources(site: Site) -> bool:
+    return bool(site.settings.sources)
 
 
 @dataclass(frozen=True)

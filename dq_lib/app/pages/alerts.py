@@ -43,8 +43,11 @@ def render(site: Site) -> None:
         st.divider()
 
     chosen = ui.choose_many("Severity", SEVERITIES[::-1], "severity") or SEVERITIES
-    for alert in [each for each in active if each.severity in chosen][:MAX_CARDS]:
+    listed = [each for each in active if each.severity in chosen]
+    for alert in listed[:MAX_CARDS]:
         _card(site, alert, log)
+    if len(listed) > MAX_CARDS:
+        st.caption(f"These are the {MAX_CARDS} most urgent of {len(listed):,}. The download below has all.")
     st.subheader("History", anchor=False)
     if len(log.alerts) > MAX_HISTORY:
         st.caption(f"From the latest {MAX_HISTORY} alerts. The download has all.")

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from dq_lib.app import access, edit_ui, ui
-from dq_lib.app.pages import Page
+from dq_lib.app.pages import Page, has_sources
 from dq_lib.app.site import Site
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.display import plural
@@ -120,8 +120,4 @@ def _opened(site: Site, label: str, source: str, name: str) -> files.File:
     return opened[label]
 
 
-def _has_sources(site: Site) -> bool:
-    return bool(site.settings.sources)
-
-
-PAGE = Page("Catalog", "catalog", render, icon="edit_note", group="analysts", order=60, visible=_has_sources)
+PAGE = Page("Catalog", "catalog", render, icon="edit_note", group="analysts", order=60, visible=has_sources)

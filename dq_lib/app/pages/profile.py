@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 import streamlit as st
 
 from dq_lib.app import access, downloads, ui
-from dq_lib.app.pages import Page
+from dq_lib.app.pages import Page, has_sources
 from dq_lib.app.site import Site
 from dq_lib.model.errors import DqError
 from dq_lib.workflows.edit.browse import dataset_names
@@ -85,8 +85,4 @@ def _full(site: Site, source: str, name: str, names: list[str]) -> None:
         st.iframe(report._repr_html_(), height=930)
 
 
-def _has_sources(site: Site) -> bool:
-    return bool(site.settings.sources)
-
-
-PAGE = Page("Profile", "profile", render, icon="query_stats", order=70, visible=_has_sources, editors_only=True)
+PAGE = Page("Profile", "profile", render, icon="query_stats", order=70, visible=has_sources, editors_only=True)

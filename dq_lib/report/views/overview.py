@@ -55,7 +55,7 @@ def changes_table(overview: Overview) -> pd.DataFrame:
 def money_table(overview: Overview, settings: Settings) -> pd.DataFrame:
     """The checks with most money at risk. A green one has some too, if its threshold allows a few failures."""
     priced = [each for each in overview.checks if each.result.impact and each.light != "disabled"]
-    worst = sorted(priced, key=lambda each: -abs(each.result.impact or 0))[:MOST_PRICED]
+    worst = sorted(priced, key=lambda each: -abs(float(each.result.impact or 0)))[:MOST_PRICED]
     table = checks_table(worst, settings)
     return table.loc[:, [name for name in ("Check", "Status", "At risk", "Failed", "Owner") if name in table]]
 
