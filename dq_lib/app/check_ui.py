@@ -58,7 +58,7 @@ def _summary(site: Site, standing: Standing) -> None:
     result, field = standing.result, main_field(standing.result)
     since, owner = view.since_text(standing), owner_of(result, site.settings)
     facts = [result.problem, view.condition_text(result)]
-    lines = [[since, owner], facts] if since else [[owner, *facts]]
+    lines: list[list[str | None]] = [[since, owner], facts] if since else [[owner, *facts]]
     with st.container(key=f"check_{result.id.encode().hex()}"):
         name, score, money, spark = st.columns([10, 4, 3.4, 3], vertical_alignment="center")
     about = (f":small[:gray[{ui.text(' · '.join(filter(None, line)))}]]" for line in lines if any(line))
