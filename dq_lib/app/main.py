@@ -10,10 +10,12 @@ from dq_lib.app import access, ui, welcome
 from dq_lib.app.pages import GROUPS, Page, find_pages
 from dq_lib.app.site import Site, open_site
 from dq_lib.model.errors import DqError
+from dq_lib.workflows.app import stop_lookups
 
 
 def main(root: Path, demo: bool = False) -> None:
     """Draws the page that the visitor asked for. With `demo`, visitors see the demo and cannot leave it."""
+    stop_lookups()
     # An emoji, because a Material icon in the tab is fetched from the web.
     st.set_page_config(page_icon="📋", layout="wide", initial_sidebar_state=232)
     st.html(Path(__file__).with_name("style.css"))

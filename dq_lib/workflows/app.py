@@ -18,6 +18,13 @@ OPTIONS = {
 }
 
 
+def stop_lookups() -> None:
+    """Streamlit asks the web for our address, for its greeting and when another site calls. It has no switch."""
+    from streamlit import net_util
+
+    vars(net_util)["get_external_ip"] = lambda: None
+
+
 def app(project: Workspace, *, host: str | None = None, port: int | None = None) -> None:
     """Serves the project's app until interrupted. By default it is on loopback, at port 8501 or the next free one."""
     from dq_lib.config.sharing import NOT_SHARED, is_loopback, read_sharing
@@ -29,8 +36,7 @@ def app(project: Workspace, *, host: str | None = None, port: int | None = None)
 
     options = OPTIONS | {"server.fileWatcherType": "none"} | ({"server.port": str(port)} if port else {})
     options |= {"server.address": host} if host else {}
-    if host in ("0.0.0.0", "::"):
-        options["logger.hideWelcomeMessage"] = "true"  # for its greeting, Streamlit asks the web for our address
+    stop_lookups()
     script = Path(__file__).parents[1] / "app" / "entry" / "script.py"
     flags = [f"--{name}={value}" for name, value in options.items()]
     arguments = [str(project.root), *["--demo"] * project.settings.demo]

@@ -3,8 +3,9 @@
 import shutil
 
 import pytest
-from streamlit import config
+from streamlit import config, net_util
 from streamlit.testing.v1 import AppTest
+from streamlit.web.server.server_util import is_url_from_allowed_origins
 
 from dq_lib.config.sharing import Refused, Request, SignInFirst, Visitor, admit, read_sharing
 from dq_lib.model.errors import DqError
@@ -176,3 +177,12 @@ def test_dq_app_refuses_another_host_before_it_starts(box, monkeypatch):
     sharing(box, "{proxy: true}")
     start(box.project, host="0.0.0.0")
     assert [each for each in started if "server.address" in each] == ["--server.address=0.0.0.0"]
+
+
+def test_a_call_from_another_site_makes_the_server_ask_nobody(box, monkeypatch):
+    asked = []
+    monkeypatch.setattr(net_util, "get_external_ip", lambda: asked.append("the web"))
+    monkeypatch.setattr(net_util, "get_internal_ip", lambda: None)
+    sharing(box, "{}")
+    whole_app(box, "127.0.0.1")
+    assert not is_url_from_allowed_origins("https://other.example") and not asked
