@@ -39,8 +39,8 @@ _FAMILIES: tuple[tuple[str, Family], ...] = (
 )
 # What makes a NaN of plain numbers, with the parameters that each takes.
 _UNDEFINED = {
-    **dict.fromkeys(("/", "%", "pow", "power"), ("a, b",)),
-    **dict.fromkeys(("sqrt", "ln", "log2", "log10", "acos", "asin"), ("a",)),
+    **dict.fromkeys(("/", "%", "**", "^", "pow", "power", "mod", "fmod", "fdiv"), ("a, b",)),
+    **dict.fromkeys(("sqrt", "ln", "log2", "log10", "acos", "asin", "acosh", "atanh", "gamma"), ("a",)),
     "log": ("a", "a, b"),
 }
 
@@ -142,6 +142,8 @@ class DuckDB(Engine):
 
     def guard(self, words: Iterable[str]) -> None:
         # NaN compares above every number, so 0 / 0 > 1 would pass. DuckDB's own switch also drops the infinities.
+        words = list(words)
+        _refuse_blind_tests(words)
         for name in (_UNDEFINED.keys() - self._guarded).intersection(words):
             calls = {listed: f'system.main."{name}"({listed})' for listed in _UNDEFINED[name]}
             forms = (
@@ -201,6 +203,21 @@ class DuckDB(Engine):
         self.aside.close()
         self.connection.close()
         self._scratch.cleanup()
+
+
+def _refuse_blind_tests(words: list[str]) -> None:
+    """Under `guard`, `isfinite(a / b)` would skip the very rows that it is meant to catch."""
+    callers = list[str]()  # the word before each open bracket
+    for before, word in itertools.pairwise(["", *words]):
+        if word == "(":
+            callers.append(before)
+        elif word == ")":
+            del callers[-1:]
+        elif word in _UNDEFINED and (test := next((each for each in callers if each in ("isnan", "isfinite")), None)):
+            raise DqError(
+                f"An undefined result, such as 0 / 0, is missing here, so {test}() cannot see it. "
+                "Test the operands, as in `b <> 0`, or write `a / b is not null`."
+            )
 
 
 def _message(error: Exception) -> str:
