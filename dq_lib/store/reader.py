@@ -76,17 +76,25 @@ class Reader:
             paths = list((pool.map if self.vault.shelf.remote else map)(self.vault.local, parts))
         return read_parquet(paths).removesuffix(")") + f", union_by_name = {by_name})"
 
-    def load_runs(self, without: Collection[Part] = ()) -> None:
-        """Brings the table `every_run` up to date. It is small, and every query depends on it."""
-        parts = [part for part in self.vault.parts("dq_runs") if part not in without]
+    def load_runs(self, without: Collection[Part] | None = None) -> None:
+        """Brings the table `every_run` up to date. It is small, and every query depends on it.
+
+        With `without`, the caller looks for lost runs itself.
+        """
+        parts = [part for part in self.vault.parts("dq_runs") if part not in (without or ())]
         if parts == self._loaded:
             return
         self._loaded, self._answers = None, {}
         rows = no_rows("dq_runs") + (f" union all by name from {self.source(parts, by_name=True)}" if parts else "")
-        self.db.fetch(
-            f"create or replace table every_run as select distinct on (run_id) * from ({rows}) "
-            f"order by run_id, {_PRECEDENCE}"
-        )
+        try:
+            self.db.fetch(
+                f"create or replace table every_run as select distinct on (run_id) * from ({rows}) "
+                f"order by run_id, {_PRECEDENCE}"
+            )
+        except QueryError:
+            # A later format may give the other columns types that do not mix with these.
+            refuse_newer(self.db.fetch(f"select max(format) from ({rows})")[0][0])
+            raise
         found = self.db.fetch("select run_id, status, format, result_count, record_count from every_run")
         refuse_newer(max((row[2] or 0 for row in found), default=0))
         self.pruned = {row[0] for row in found if row[1] == PRUNED}
@@ -96,7 +104,15 @@ class Reader:
             "dq_records": {row[0] for row in found if row[4]},
         }
         self._bare = {row[0] for row in found if row[4] is None} - self.pruned
+        if without is None:
+            self._refuse_lost_runs()
         self._loaded = parts
+
+    def _refuse_lost_runs(self) -> None:
+        """Only finished runs are merged. Without this, a history that lost its past would pass for a young one."""
+        merged = {run for part in self.vault.parts("dq_results") if part.merged for run in (part.first, part.last)}
+        if lost := sorted(merged - self.finished - self.pruned):
+            raise damage(self.place, [f"dq_runs/{lost[0]}*"], "is missing")
 
     def batches(self, part: Part) -> frozenset[str]:
         if not part.merged:

@@ -4,11 +4,13 @@ import os
 import random
 import shutil
 
+import duckdb
 import pytest
 
 from dq_lib.model.errors import DqError
 from dq_lib.store import Event
 from dq_lib.store.shelves import Folder
+from dq_lib.store.vault import Vault
 from dq_lib.workflows.upkeep import compact
 from tests.alerts.servers import web_server
 from tests.store.stores import add, configure, contents, ledger, run, seen
@@ -166,3 +168,31 @@ def test_on_s3(box, s3_bucket):
     compact(box.project, drop_damaged=True)
     assert seen(box.project.store.results()) == [(2, "a", 2)]
     assert len([each for each in bucket.objects.filter(Prefix="dq/damaged/dq_results/") if each.size]) == 2
+
+
+@pytest.mark.parametrize("files", ["*-*_*_*", "*"])
+def test_a_history_that_lost_its_merged_runs_does_not_pass_for_a_young_one(box, history, files):
+    for path in (history / "dq_runs").glob(files):
+        path.unlink()
+    box.write("queries/more.yml", "{dataset: t, checks: [{kind: row_count, expect: usual}]}")
+    during = run(box, 4, "ab")
+    assert during["t.row_count"].status == "error" and "dq_runs/" in during["t.row_count"].message
+    compact(box.project, drop_damaged=True)
+    run(box, 5, "ab")
+    assert ledger(box.project)["a"] == ("open", 1)
+
+
+def test_old_failures_are_not_new_against_a_pruned_run(box, history):
+    box.project.prune(before="2026-01-03")
+    for options in ({"as_of": "2026-01-02"}, {"since": "2026-01-01"}):
+        told = box.project.failures("r", **options)
+        assert {each.state for each in told.ledger.records} == {"unknown"} and "no longer" in told.warnings[0]
+    assert box.project.failures("r", since="2025-12-31").summary["new"] == 3
+
+
+def test_a_newer_format_whose_columns_have_other_types_is_no_damage(box, history):
+    later = box.root / "later.parquet"
+    duckdb.sql("select '3000' as run_id, 2 as format, [1] as status").write_parquet(str(later))
+    Vault(Folder(history)).add("dq_runs", ["3000"], later)
+    with pytest.raises(DqError, match=r"format 2.*Upgrade"):
+        compact(box.project, drop_damaged=True)

@@ -194,6 +194,8 @@ def read_ledger(
         records = tuple(Entry(each.key, each.impact, each.shown) for each in listed)
         return Ledger(result, records=records, notes=(*notes, *_why_untracked(result)))
     before = _before(store, result, since)
+    if pruned := before is None and _had_before(result, since):
+        notes += ("The run to compare with is no longer in the history, so no record can be called new or fixed.",)
     with DuckDB() as local:
         now = _stage(local, store, result, [result.run_id])
         was = _stage(local, store, result, [before.run_id] if before else [])
@@ -202,7 +204,7 @@ def read_ledger(
             current += f" union all {_older_fixes(local, store, result, before, now)}"
         active = in_force(read_waivers(store, check_id).get(check_id, ()), result.fingerprint, result.day)
         waivers = stage_waivers(local, [active], _identity(result))
-        cuts = (str(result.records_cut), str(bool(before and before.records_cut)))
+        cuts = (str(result.records_cut), str(pruned or bool(before and before.records_cut)))
         # Not staged, so that counting leaves the records' text alone.
         ledger = f"({states.compared(f'({current})', f'({states.per_record(was)})', waivers, *cuts)})"
         [(keyless, days)] = local.fetch(
@@ -246,9 +248,16 @@ def _why_untracked(result: Result) -> tuple[str, ...]:
     return tuple(result.details.get("faults", ())) or ("The check has `keep_keys: false`, so no record is stored.",)
 
 
+def _had_before(result: Result, since: date | timedelta | None) -> bool:
+    """Whether the ledger had started by then."""
+    stored = result.details["ledger"]
+    early = isinstance(since, date) and since < datetime.fromisoformat(stored["started"]).date()
+    return bool(stored["before"]) and not early
+
+
 def _before(store: Store, result: Result, since: date | timedelta | None) -> Result | None:
     stored = result.details["ledger"]
-    if not stored["before"]:
+    if not _had_before(result, since):
         return None
     if since is None:
         runs = [stored["before"]["run_id"]]
@@ -256,8 +265,6 @@ def _before(store: Store, result: Result, since: date | timedelta | None) -> Res
         return next(map(read_result, store.query(sql, runs)), None)
     started = datetime.fromisoformat(stored["started"])
     day = max(result.day - since, started.date()) if isinstance(since, timedelta) else since
-    if day < started.date():
-        return None
     span = f"as_of >= {store.literal(naive(started))} and as_of < {store.literal(naive(result.as_of))}"
     return store.newest(result.id, day, f"{MOVED} and {span} and fingerprint = {store.literal(result.fingerprint)}")
 
