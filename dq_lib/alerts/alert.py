@@ -48,6 +48,7 @@ class Alert:
     cells: list[dict[str, Any]] = field(default_factory=list)
     run_link: str | None = None
     source_link: str | None = None
+    empty: bool = False
     channels: list[str] = field(default_factory=list)  # those that it is for
     told: list[str] = field(default_factory=list)  # those that have had any alert since the check went red
 

@@ -1,5 +1,6 @@
 """Decides what in a run is news."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -27,7 +28,8 @@ def find_alerts(run: Run, last: Mapping[str, Alert], project: Settings, settings
         if not red and (before is None or before.change == "recovered"):
             continue
         card = project.scorecards.get(result.scorecard or "")
-        owned = replace(result, owner=result.owner or (card.owner if card else None))
+        file = result.file.removeprefix(f"{project.root}{os.sep}")  # a gate's is absolute
+        owned = replace(result, owner=result.owner or (card.owner if card else None), file=file)
         alert = describe(owned, run, card, settings)
         # What cannot be read has no route to trust, and silence would pass for health.
         unreadable = result.status == "error" and not result.problem
@@ -60,7 +62,7 @@ def _subjects(run: Run, last: Mapping[str, Alert]) -> Iterator[Result]:
 
 
 def _change(alert: Alert, before: Alert | None, run: Run, remind: timedelta | None) -> Change | None:
-    if before is None or before.status != alert.status:
+    if before is None or (before.status, before.empty) != (alert.status, alert.empty):
         return alert.change
     # Another file that fails is another problem, for whoever sent it.
     if run.command == "gate" and alert.batch != before.batch:

@@ -1,5 +1,6 @@
 """Gathers what an alert says from a result and its run."""
 
+from math import isfinite
 from urllib.parse import urlencode
 
 from dq_lib.alerts.alert import Alert
@@ -33,13 +34,14 @@ def describe(result: Result, run: Run, card: Scorecard | None, settings: AlertSe
         measured=result.measured(result.condition),
         condition=result.condition,
         new_records=ledger.get("unseen"),
-        impact=None if result.impact is None else float(result.impact),
+        impact=float(result.impact) if result.impact is not None and isfinite(result.impact) else None,  # for JSON
         money=display.money(result.impact, card.currency if card else "$") if result.impact else None,
         cause=slices[0].get("label") if slices else None,
         rule=result.details.get("rule"),
         cells=list(result.details.get("cells") or ())[:MAX_CELLS],
         run_link=_run_link(result, run, settings),
         source_link=run.summary.get("link") or result.details.get("link"),
+        empty=result.empty,
     )
 
 

@@ -15,6 +15,8 @@ from dq_lib.model.secrets import remember
 
 # Slack takes 50 blocks of 3,000 characters, and has refused messages of about 13,000 in all.
 MAX_BLOCKS, MAX_BLOCK, MAX_TOTAL = 45, 2_900, 11_000
+Answer = tuple[int, str, str]  # status, what Slack said, and Retry-After
+_TIMEOUT = 15  # seconds
 _SILENT = logging.Logger("dq.alerts", logging.CRITICAL + 1)  # the client's log lines hold parts of the address
 
 
@@ -34,7 +36,8 @@ def send_slack(channel: Channel, message: Message) -> None:
 
 
 def send_webhook(channel: Channel, message: Message) -> None:
-    alerts = [{k: v for k, v in asdict(each).items() if k not in ("channels", "told")} for each in message.alerts]
+    private = ("empty", "channels", "told")
+    alerts = [{k: v for k, v in asdict(each).items() if k not in private} for each in message.alerts]
     _post(channel, {"subject": message.subject, "alerts": alerts})
 
 
@@ -59,26 +62,41 @@ def _escape(text: str) -> str:
 def _post(channel: Channel, body: dict[str, Any]) -> None:
     from http.client import HTTPException
 
-    from slack_sdk.webhook import WebhookClient
-
     url = expand(channel.url, f"The channel '{channel.name}'", secret=True).strip()
     # Whoever has a webhook's path can post to it.
     remember(url)
     if not url.startswith(("http://", "https://")):
         raise DqError(f"Its `{channel.type}` must be a URL that starts with https://.")
     try:
-        response = WebhookClient(url, timeout=15, retry_handlers=[], logger=_SILENT).send_dict(body)
+        status, text, wait = (_to_slack if channel.type == "slack" else _to_webhook)(url, body)
     except OSError as error:
         raise Undelivered(f"{urlsplit(url).hostname} cannot be reached: {getattr(error, 'reason', error)}.") from None
     except (ValueError, LookupError, HTTPException) as error:
         raise DqError(f"Its URL or the answer from it is malformed ({type(error).__name__}). Check the URL.") from None
     # A mistyped address can redirect to a page, which answers 200.
-    if channel.type == "slack" and response.status_code < 300 and (response.body or "").lstrip().startswith("<"):
+    if status < 300 and text.lstrip().startswith("<"):
         raise DqError(f"{urlsplit(url).hostname} answered with a web page, as no webhook does. Check the URL.")
-    if response.status_code >= 300:
-        said = one_line(response.body or "", 60) if channel.type == "slack" and "/" not in (response.body or "") else ""
-        problem = f"{urlsplit(url).hostname} answered {response.status_code} {said}".strip()
-        if response.status_code != 429 and response.status_code < 500:
+    if status >= 300:
+        problem = f"{urlsplit(url).hostname} answered {status} {'' if '/' in text else one_line(text, 60)}".strip()
+        if status != 429 and status < 500:
             raise DqError(f"{problem}. Check the URL.")
-        wait = str(response.headers.get("Retry-After", ""))
         raise Undelivered(f"{problem}.", int(wait) if wait.isdecimal() else None)
+
+
+def _to_slack(url: str, body: dict[str, Any]) -> Answer:
+    from slack_sdk.webhook import WebhookClient
+
+    response = WebhookClient(url, timeout=_TIMEOUT, retry_handlers=[], logger=_SILENT).send_dict(body)
+    return response.status_code, response.body or "", str(response.headers.get("Retry-After", ""))
+
+
+def _to_webhook(url: str, body: dict[str, Any]) -> Answer:
+    """Follows no redirect, which would turn the POST into a GET without the alerts, and could answer 200."""
+    from urllib import request
+
+    opener = request.OpenerDirector()
+    for handler in (request.ProxyHandler, request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
+        opener.add_handler(handler())
+    post = request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json", "User-Agent": "dq"})
+    with opener.open(post, timeout=_TIMEOUT) as response:
+        return response.status, "", response.headers.get("Retry-After", "")

@@ -180,10 +180,11 @@ def test_the_page_shows_each_alert_with_its_value_and_condition(box):
     assert "1 alert open" in page and "Measured failed = 2, expected failed = 0" in page
 
 
-def test_a_redirect_to_a_page_is_no_delivery(box, web):
-    configure(box, {"team": {"slack": web.url}})
+@pytest.mark.parametrize(("kind", "words"), [("slack", "answered with a web page"), ("webhook", "answered 302")])
+def test_a_redirect_to_a_page_is_no_delivery(box, web, kind, words):
+    configure(box, {"team": {kind: web.url}})
     web.answers.append((302, {"Location": f"{web.url}/home"}))
-    assert "answered with a web page" in run(box, 1, 1).warnings[0]
+    assert words in run(box, 1, 1).warnings[0]
     run(box, 2, 1)
     assert len(web.posts) == 1
 
@@ -233,3 +234,22 @@ def test_a_dead_address_does_not_repeat_the_alert_to_the_others(box, smtp):
     assert "refused gone@example.com" in run(box, 1, 1).warnings[0]
     run(box, 2, 1)
     assert smtp.recipients == [["ops@example.com"]]
+
+
+def test_a_failing_check_whose_dataset_goes_empty_is_news(box, web):
+    configure(box, {"hook": {"webhook": web.url}})
+    box.table("orders", "select 1 as id, 'inf'::double as amount, null::text as email")
+    box.project.run(as_of="2027-01-01")
+    box.table("orders", "select 1 as id, 1 as amount, 'a' as email where false")
+    box.project.run(as_of="2027-01-02")
+    assert changes(web) == [[("failing", "01")], [("failing", "02")]]
+    assert web.posts[0][1]["alerts"][0]["impact"] is None  # JSON has no infinity
+
+
+def test_the_monitor_of_a_loaded_table_does_not_speak_for_its_gate(box, web):
+    configure(box, {"hook": {"webhook": web.url}})
+    checks = box.write("gates/orders.yml", CHECKS % "Email")
+    box.project.gate(box.write("in.csv", "id,amount,email\n1,5,\n"), checks, box.root / "o.parquet")
+    run(box, 30, 0)
+    told = [(alert["check_id"], alert["change"], alert["suite"]) for _, body in web.posts for alert in body["alerts"]]
+    assert told == [("gate.email", "failing", "gates/orders.yml")]

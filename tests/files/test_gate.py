@@ -6,7 +6,8 @@ import resource
 import signal
 import subprocess
 import sys
-from datetime import date
+from datetime import date, datetime
+from uuid import UUID
 
 import duckdb
 import pandas as pd
@@ -346,3 +347,30 @@ def test_a_step_finds_its_run_in_the_history(box):
 def test_amounts_spelled_in_two_ways_load_as_numbers_and_versions_as_text(gate, tmp_path):
     gate("hours,version\n7.5,1.1\n7.50,1.10\n", checks=[{"kind": "between", "column": "hours", "max": 12}])
     assert table(tmp_path / "out.parquet") == {"hours": [7.5, 7.5], "version": ["1.1", "1.10"]}
+
+
+def test_a_frame_of_types_that_postgres_lacks_loads_once(postgres_url):
+    frame = pd.DataFrame({"day": pd.to_datetime(["2025-03-01"]).as_unit("ns"), "id": [UUID(int=5)]})
+    for loaded in (1, 0):
+        assert counts(dq_lib.gate(frame, [{"kind": "row_count"}], f"{postgres_url}#t", append=True))[1] == loaded
+    assert rows(f"{postgres_url}#t") == [(datetime(2025, 3, 1), str(UUID(int=5)))]
+
+
+def test_a_table_that_is_changed_by_hand(gate, tmp_path):
+    def after(sql, text):
+        with duckdb.connect(tmp_path / "w.duckdb") as connection:
+            connection.execute(sql)
+        return gate(text, f"{tmp_path}/w.duckdb#t", [{"kind": "row_count"}], append=True)
+
+    after("select 1", "n,h\n1,8\n2,10\n")
+    assert counts(after("alter table t alter h type decimal(4, 2)", "n,h\n1,8\n2,10\n3,7.5\n")) == (3, 1, 0)
+    noted = "n,h,note\n1,8,\n2,10,\n3,7.5,\n4,1,late\n"
+    assert counts(after("alter table t add note text", noted)) == (4, 1, 0)
+    assert counts(after("delete from t where n < 3", noted)) == (4, 2, 0)
+    assert "other columns" in after("alter table t rename h to x", noted.replace("h,", "x,")).warnings[0]
+
+
+def test_the_key_of_one_check_is_not_the_key_of_the_file(gate):
+    checks = [{"kind": "not_null", "column": "n", "key": "n"}, {"kind": "row_count"}]
+    gate("n\n1\n2\n", checks=checks)
+    assert counts(gate("n\n1\n3\n", checks=checks, name="next.csv", append=True)) == (2, 2, 0)

@@ -2,10 +2,12 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from dq_lib.model.check import Check
 from dq_lib.model.clock import AsOf, parse_as_of
 from dq_lib.model.errors import DqError, resolve
 from dq_lib.model.run import Run, new_run_id
@@ -77,8 +79,8 @@ def gate_project(
     route = Route(**values, folder=project.root)
     run = Run(project.store.new_run_id(), parse_as_of(as_of), command="gate")
     with (
-        open_adhoc(data, listed, run.as_of, read=read) as (found, adhoc),
-        project.context(run.as_of, found) as own,
+        open_adhoc(data, listed, run.as_of, read=read) as (given_checks, adhoc),
+        project.context(run.as_of, found := _apart(project, given_checks)) as own,
         project.store.writer(run.run_id) as writer,
     ):
         context = dataclasses.replace(own, sources=adhoc.sources, views=adhoc.views, kinds=adhoc.kinds)
@@ -86,6 +88,14 @@ def gate_project(
         kept = {name: value for name, value in run.summary.items() if route.sample or name not in ("head", "tail")}
         stored = conclude(project, writer, dataclasses.replace(run, summary=kept), partial(go_on, route))
     return dataclasses.replace(stored, summary={**run.summary, **stored.summary})
+
+
+def _apart(project: Workspace, checks: Sequence[Check]) -> list[Check]:
+    """Under one id, the monitor of the loaded table would announce the recovery of a sheet that is stopped."""
+    file, taken = Path(checks[0].origin.file).expanduser().resolve(), set[str]()
+    with suppress(DqError):  # a fault elsewhere in the project stops no load
+        taken = {each.id for each in project.checks() if (project.root / each.origin.file).resolve() != file}
+    return [dataclasses.replace(each, id=f"gate.{each.id}") if each.id in taken else each for each in checks]
 
 
 def _settings(project: Workspace, data: Any, checks: ChecksLike | None, given: dict[str, Any]) -> dict[str, Any]:

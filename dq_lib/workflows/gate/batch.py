@@ -80,7 +80,8 @@ def take_batch(jobs: Sequence[Job], folder: Path) -> Batch:
         rows=Path(shutil.move(written, folder / "rows.parquet")),
         columns=loaded,
         texts=texts,
-        key=tuple(names[column.name] for column in jobs[0].scope.key),
+        # One check's own key says nothing of the file's records.
+        key=tuple(names[column.name] for column in min((job.scope.key for job in jobs), key=len)),
         read=read,
         failing=failing,
         unconverted=int(unconverted or 0),

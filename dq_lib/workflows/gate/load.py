@@ -83,9 +83,7 @@ def run_load(load: Load) -> tuple[int, list[str]]:
                 writer.execute(f"lock table {target.loads} in exclusive mode")
             if not target.exists and not target.is_file and writer.fetch(f"select 1 from {target.table} limit 1"):
                 raise DqError("another program created it meanwhile. Try again.")
-            return _insert(
-                db, load, target, values or {field.column.name: field.value for field in load.fields}, scratch
-            )
+            return _insert(db, load, target, values or _first_values(db, load, target), scratch)
 
 
 @contextmanager
@@ -117,6 +115,13 @@ def _fitted(db: DuckDB, load: Load, target: Target) -> dict[str, str] | None:
     if target.is_file and (absent := [column.name for column in theirs if column.name not in values]):
         raise Misfit(f"it has the column '{absent[0]}', and this batch has not. Add the column, or use --replace.")
     return values
+
+
+def _first_values(db: DuckDB, load: Load, target: Target) -> dict[str, str]:
+    """A warehouse lacks some of DuckDB's types, so even its new table is fitted, just as the next batch will be."""
+    if isinstance(target.writer, LocalWriter):
+        return {field.column.name: field.value for field in load.fields}
+    return fit(db, "chosen", load.fields, target.writer.engine.describe(f"select * from {target.table}"), False)
 
 
 def _widen(load: Load, target: Target) -> None:

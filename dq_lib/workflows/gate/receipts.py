@@ -1,6 +1,7 @@
 """What a destination remembers of the files that it has had: a receipt for each, and a hash of every row."""
 
 import os
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,32 +19,42 @@ class Receipt(NamedTuple):
     id: str
     line: str  # the id of the file's first version
     file: str
+    shape: str  # a hash of its columns' names
     digest: str  # of its rows in any order, so that saving it again, or sorting it, does not make it new
     size: int
     rejected: int
     gone: int  # rows that earlier versions loaded, and that this one lacks
     marks: str  # hashes of rows that were loaded. Empty once a later version has taken the file's place.
 
+    @property
+    def name(self) -> str:
+        return self.file or "a DataFrame"
+
 
 def take_receipts(db: DuckDB, values: Mapping[str, str], where: str) -> list[Receipt]:
     """Also makes the table `hashed`. `values` are SQL for a row as it would be loaded, and `where` says which load."""
-    cells = ", chr(31), ".join(_settled(db, values[name]) for name in sorted(values, key=str.casefold))
+    # A missing value adds nothing, so a row stays the same when the sheet gains a column that is empty there.
+    tags = {name: f"{zlib.crc32(name.casefold().encode()):x}" for name in values}
+    cells = ", ".join(f"'{tags[name]}' || {_settled(db, values[name])}" for name in sorted(values, key=str.casefold))
+    shape = db.dialect.string(" ".join(sorted(tags.values())))
     db.fetch(
         f"create temp table hashed as select {FILE}, {ROW}, {where} as good, "
         f"cast(md5_number_lower(concat({cells})) >> 16 as bigint) as hash from everything"
     )
     marks = f"coalesce(array_to_string(min(hash, {MARKS}) filter (good), ' '), '')"
-    outputs = f"{FILE}, cast(sum(hash) as varchar), count(*), count(*) filter (not good), 0, {marks}"
+    outputs = f"{FILE}, md5({shape}), cast(sum(hash) as varchar), count(*), count(*) filter (not good), 0, {marks}"
     rows = db.fetch(f"select {outputs} from hashed group by 1 order by 1")
     return [Receipt(name := os.urandom(8).hex(), name, *row) for row in rows]
 
 
 def _settled(db: DuckDB, value: str) -> str:
-    """Text that stays the same when a later row makes floats of whole numbers, or times of days."""
-    text, kind = f"cast({value} as varchar)", db.describe(f"select {value} from everything")[0].type_name
-    if kind == "TIMESTAMP":
+    """Text that stays the same when a column's type is widened: whole numbers to fractions, or days to times."""
+    text, family = f"cast({value} as varchar)", db.describe(f"select {value} from everything")[0].family
+    if family == "timestamp":
         return f"replace({text}, ' 00:00:00', '')"
-    return f"regexp_replace({text}, '\\.0$', '')" if kind == "DOUBLE" else text
+    if family == "decimal":
+        return f"if(contains({text}, '.'), rtrim(rtrim({text}, '0'), '.'), {text})"
+    return f"regexp_replace({text}, '\\.0$', '')" if family == "float" else text
 
 
 def read_receipts(target: Target) -> list[Receipt]:

@@ -24,11 +24,11 @@ def note_files(db: DuckDB, target: Target, files: Sequence[Receipt], keyed: bool
     held = _marks_held(db, [file for file in files if not same[file]], earlier)
     versions = {file: before for file in files if (before := same[file] or _version(file, held[file]))}
     gone = _find_known(db, target, versions, keyed)
-    warnings, noted, outdated = [], [], []
+    warnings, noted, outdated = list[str](), list[Receipt](), list[Receipt]()
     for file in files:
         if not (before := versions.get(file)):
+            warnings += _reshaped(file, earlier) + ([] if keyed else _resemblance(file, held[file], noted))
             noted.append(file)
-            warnings += [] if keyed else _resemblance(file, held[file])
         elif (before.file, before.digest, before.rejected) != (file.file, file.digest, file.rejected):
             noted.append(file._replace(line=before.line, gone=gone.get(file.file, before.gone)))
             outdated += [before] if before.file == file.file or not same[file] else []
@@ -84,7 +84,7 @@ def _find_known(db: DuckDB, target: Target, versions: Mapping[Receipt, Receipt],
     for file, before in changed.items():
         if totals.get(before.line, 0) < before.size - before.rejected and not keyed:
             raise DqError(
-                f"part of {file.file} was loaded before, and the list of those rows is gone from {target.memory}. "
+                f"part of {file.name} was loaded before, and the list of those rows is gone from {target.memory}. "
                 f"Restore it, or {_USE_KEY}."
             )
     rows = ((file.file, before.line, file in whole) for file, before in versions.items())
@@ -104,18 +104,27 @@ def _find_known(db: DuckDB, target: Target, versions: Mapping[Receipt, Receipt],
 
 def _changed(file: Receipt, count: int, expected: bool) -> str:
     """An edited sheet and tomorrow's similar one look alike, and either guess would double rows or lose them."""
-    lacks = f"{file.file} was loaded before, and {plural(count, 'row')} of it changed or went since"
+    lacks = f"{file.name} was loaded before, and {plural(count, 'row')} of it changed or went since"
     if expected:
         return f"{lacks}. What was loaded stays: use --replace to keep only the file as it is now."
-    raise DqError(
-        f"{lacks}. If it was edited, use --replace, or {_USE_KEY}. If it is a new batch, give it another name."
-    )
+    apart = "give it another name" if file.file else "add a column that tells batches apart, such as the day"
+    raise DqError(f"{lacks}. If it was edited, use --replace, or {_USE_KEY}. If it is a new batch, {apart}.")
 
 
-def _resemblance(file: Receipt, held: Held) -> list[str]:
-    like = sorted(each.file for each in held if each.file == file.file or _share(each, held) > 0.5)
+def _reshaped(file: Receipt, earlier: Sequence[Receipt]) -> list[str]:
+    if any(each.shape == file.shape for each in earlier) or all(each.file != file.file for each in earlier):
+        return []
     return [
-        f"{file.file} has rows that were loaded from {name}. It was taken for a new batch and loaded whole. "
+        f"{file.name} was loaded before with other columns, and is now taken for a new batch. "
+        "If it has the same records, load it again with --replace."
+    ]
+
+
+def _resemblance(file: Receipt, held: Held, beside: Sequence[Receipt]) -> list[str]:
+    like = sorted(each.name for each in held if each.file == file.file or _share(each, held) > 0.5)
+    like += [each.name for each in beside if each.digest == file.digest]
+    return [
+        f"{file.name} has rows that were loaded from {name}. It was taken for a new batch and loaded whole. "
         f"If they are the same records, {_USE_KEY}."
         for name in like[:1]
     ]

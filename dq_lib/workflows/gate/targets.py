@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 LOADS, HASHES = "dq_loads", "dq_load_rows"
 _MEMORY = {
     LOADS: {
-        **dict.fromkeys(("target", "id", "line", "file", "digest"), "VARCHAR"),
+        **dict.fromkeys(("target", "id", "line", "file", "shape", "digest"), "VARCHAR"),
         **dict.fromkeys(("size", "rejected", "gone"), "BIGINT"),
         "marks": "VARCHAR",
     },
