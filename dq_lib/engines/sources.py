@@ -48,6 +48,10 @@ class Sources:
             raise opened
         return opened
 
+    def names(self) -> list[str]:
+        """Of the sources and their tables. Each source is opened."""
+        return [name for source in self.locations for name in (source, *self.engine(source).tables())]
+
     def fresh(self) -> "Sources":
         """The same sources, with connections of their own."""
         return Sources(self.locations, self._dataset, self._read)

@@ -14,9 +14,9 @@ from dq_lib.config.environment import remember_url_secrets
 from dq_lib.config.inline import Checks
 from dq_lib.config.kinds import find_kinds
 from dq_lib.config.queries import find_views, number_repeated_ids, queries_folder, read_file
-from dq_lib.config.settings import read_project
+from dq_lib.config.settings import Settings, read_project
 from dq_lib.engines.database_file import is_database
-from dq_lib.engines.files.options import settings_for
+from dq_lib.engines.files.options import refuse_unknown, settings_for
 from dq_lib.engines.folder import table_name
 from dq_lib.engines.sources import Sources
 from dq_lib.model.check import Check, Dataset
@@ -40,6 +40,7 @@ def open_adhoc(
     as_of: datetime,
     parameters: Mapping[str, Any] | None = None,
     read: Mapping[str, Any] | None = None,
+    settings: Settings | None = None,
 ) -> Iterator[tuple[list[Check], Context]]:
     """Every check reads `data`, whatever source its file names. A project's file has its views and its `read`."""
     if isinstance(data, Checks) or (isinstance(data, str | Path) and str(data).endswith((".yml", ".yaml", ".sql"))):
@@ -47,15 +48,12 @@ def open_adhoc(
     if isinstance(data, str):
         remember_url_secrets(data)
     kinds, default, views, root = built_in_kinds(), _default_name(data), {}, Path()
-    shared: Mapping[str, Any] = {}
     if isinstance(checks, str | Path):
         path = Path(checks).expanduser()
         folder = queries_folder(path)
         root = folder.parent if folder.name == "queries" else folder
-        defaults = None
-        if (root / "dq.yml").is_file():
-            settings = read_project(root)
-            defaults, shared = settings.sections.get("defaults"), settings.read
+        settings = settings or (read_project(root) if (root / "dq.yml").is_file() else None)
+        defaults = settings.sections.get("defaults") if settings else None
         kinds, views = find_kinds([folder], Path.cwd()), find_views([folder], Path.cwd())
         found = read_file(path, str(checks), kinds, default, defaults, parameters)
     else:
@@ -68,7 +66,8 @@ def open_adhoc(
     dataset = default if found[0].dataset.sql else found[0].dataset.name
     if default and dataset and not isinstance(data, Mapping):
         views.pop(dataset.lower(), None)  # the table that was handed over wins
-    with Sources({"data": lambda: data}, dataset, {**shared, **(read or {})}) as sources:
+    with Sources({"data": lambda: data}, dataset, {**(settings.read if settings else {}), **(read or {})}) as sources:
+        refuse_unknown(read or {}, sources.names)
         yield found, Context(sources, as_of, views, kinds, root=root)
 
 

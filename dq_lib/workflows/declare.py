@@ -6,7 +6,7 @@ from typing import Any
 
 from dq_lib.config.writing import comment, declaration, scalar
 from dq_lib.engines import open_engine
-from dq_lib.engines.files.options import check_read, settings_for
+from dq_lib.engines.files.options import settings_of_one
 from dq_lib.engines.files.place import stem_of
 from dq_lib.engines.files.remote import remote_table
 from dq_lib.model.check import Dataset
@@ -18,7 +18,7 @@ def catalog(data: str | Path, *, read: Mapping[str, Any] | None = None, as_of: A
     """In `summary["declaration"]`, a checks file that declares the columns of a file, or of a folder of files."""
     name = remote_table(str(data)) or stem_of(Path(data).name)
     source = Path(data).resolve().parent if Path(data).is_dir() else data
-    read = settings_for(check_read(read or {}), name)
+    read = settings_of_one(read, name)
     with open_engine(source, dataset=name) as engine:
         relation = engine.table(Dataset(name, read=read))
     lines = [line for note in ("read", "total") for line in comment(relation.notes.get(note, ""))]

@@ -12,6 +12,7 @@ from dq_lib.checks import built_in_kinds
 from dq_lib.checks.context import Context
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.queries import find_views
+from dq_lib.engines.files.options import refuse_unknown
 from dq_lib.engines.files.place import is_data
 from dq_lib.engines.folder import table_name
 from dq_lib.engines.sources import Sources
@@ -70,6 +71,7 @@ def diff(
     views = find_views(settings.query_folders, settings.root) if settings else {}
     reading = {**(settings.read if settings else {}), **(read or {})}
     with Sources({second.source: second.locate, first.source: first.locate}, read=reading) as sources:
+        refuse_unknown(read or {}, sources.names)
         (result,) = run_checks(checks, Context(sources, run.as_of, views), run.run_id)
     return replace(run, results=(result,), summary=result.details.get("diff", {}))
 

@@ -374,3 +374,9 @@ def test_the_key_of_one_check_is_not_the_key_of_the_file(gate):
     checks = [{"kind": "not_null", "column": "n", "key": "n"}, {"kind": "row_count"}]
     gate("n\n1\n2\n", checks=checks)
     assert counts(gate("n\n1\n3\n", checks=checks, name="next.csv", append=True)) == (2, 2, 0)
+
+
+def test_an_append_does_not_guess_the_decimal_mark(gate):
+    gate("n;h\n1;7,5\n", checks=[{"kind": "row_count"}])
+    run = gate("n;h\n2;1.234\n", checks=[{"kind": "row_count"}], append=True)
+    assert "decimal: comma" in run.errors[0] and run.summary["loaded"] == 0

@@ -54,6 +54,7 @@ def test_titles_and_notes(tmp_path, content, want):
         ("Staff list\n\nname\nAnn\nBob\n", {"header": 3}, 2),
         (TABLE + "\nApproved by:,Date:\n", {"footer": 1}, 2),
         (TABLE + "End of report\n", {"footer": 1}, 2),
+        ("who,day,h,site\nAnn,2025-01-01,8,x\nBo,2025-01-01,8,x\n\nMary Ann, 2025-01-03, 80, x\n", {"footer": 0}, 3),
         ("hours\n7\n8\n\nExported by the office\n", {"footer": 1}, 2),
         ("a,b,c,d\n1,2,3,4\n5,6,7,8\n\nExported,2025-01-01\nBy,Ops\n", {"footer": 2}, 2),
     ],
@@ -144,6 +145,34 @@ def test_a_projects_read_holds_wherever_a_table_is_used(box):
     box.write("dq.yml", "sources: {w: data}\nread: {plans: {seperator: '!'}}")
     with pytest.raises(dq_lib.DqError, match=r"dq\.yml.*2.*Did you mean 'separator'"):
         box.project.run()
+
+
+def test_a_row_begun_under_an_excel_table_is_data(tmp_path):
+    from openpyxl import Workbook
+    from openpyxl.worksheet.table import Table
+
+    book = Workbook()
+    for row in (["who", "site", "h"], ["Ann", "x", 8], ["Bob"]):
+        book.active.append(row)
+    book.active.add_table(Table(displayName="hours", ref="A1:C2"))
+    book.save(tmp_path / "t.xlsx")
+    assert table(tmp_path / "t.xlsx")["who"] == ["Ann", "Bob"]
+
+
+def test_a_gate_has_the_projects_read_and_a_mistyped_name_is_refused(box):
+    gates = "gates: {g: {data: week.csv, checks: gates/h.yml, to: o.parquet}}"
+    box.write("dq.yml", f"sources: {{w: gates}}\nread: {{hours: {{dates: day-first}}, huors: {{header: 2}}}}\n{gates}")
+    box.write("gates/h.yml", "dataset: hours\ncolumns: {day: date}")
+    file = box.write("week.csv", "day\n01/02/2025\n")
+    assert box.project.gate("g").summary["columns"][0]["min"] == "2025-02-01"
+    assert [each.id for each in box.project.doctor() if each.status == "error"] == ["read huors"]
+    for job in (
+        dq_lib.catalog,
+        dq_lib.profile,
+        lambda file, read: dq_lib.check(file, {"columns": {"day": "text"}}, read=read),
+    ):
+        with pytest.raises(dq_lib.DqError, match="Did you mean 'week'"):
+            job(file, read={"wek": {"header": 1}})
 
 
 def test_the_option_holds_in_every_command(box):

@@ -119,4 +119,6 @@ def _notes_below(book: CalamineWorkbook, sheet: str, values: list[list[Any]]) ->
     rows = values[tables[0].end[0] + 1 :]
     below = [cells for row in rows if (cells := [cell for cell in row if cell is not None and str(cell).strip()])]
     words = all(2 * len(cells) < tables[0].width and all(isinstance(cell, str) for cell in cells) for cells in below)
-    return len(below) if below and words else None
+    # Rows that were typed under the table and left unfinished all start in its first column.
+    scattered = any(any(row) and not any(row[: (tables[0].start or (0, 0))[1] + 1]) for row in rows)
+    return len(below) if words and scattered else None

@@ -21,13 +21,16 @@ def count_notes(last: Sequence[Row], label: str) -> int:
     if start in (0, len(last)):
         return 0
     above = [cell for _, cells in last[:start] for cell in filled(cells[:1])]
+    columns = max(len(filled(cells)) for _, cells in last[:start])
     usual = max((words([cell]) for cell in above), default=0)
     typed = bool(above) and not any(are_labels([cell]) for cell in above)
     for at in range(start, len(last)):
         cells = last[at][1]
         spare, set_off = words(cells) - usual, at in gaps and (at == 1 or at - 1 not in gaps)
         if len(filled(cells)) > 1:
-            plain, likely = set_off and is_prose(cells) and spare >= 4, set_off or spare >= 4
+            # A row typed by hand has a space after each comma too, but holds values or just fills the columns.
+            sentence = is_prose(cells) and are_labels(cells) and len(filled(cells)) != columns
+            plain, likely = set_off and sentence and spare >= 4, set_off or spare >= 4
         else:
             marked = words(cells) > 1 and _MARKED.match(filled(cells)[0]) and not any(map(_MARKED.match, above))
             plain = width > 1 and set_off and (marked or spare >= (1 if typed else 3))

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,6 +79,15 @@ def check_read(read: Mapping[str, Any]) -> Mapping[str, Any]:
     return read
 
 
+def refuse_unknown(read: Mapping[str, Any], known: Callable[[], Iterable[str]]) -> None:
+    """Settings under a name that no table or source has would be ignored. A `pattern` makes its own table."""
+    for name, own in read.items():
+        if isinstance(own, Mapping):
+            if "pattern" not in own and name.casefold() not in map(str.casefold, known()):
+                raise DqError(f"Under `read`, '{name}' is no table or source. {suggest(name, known())}")
+            refuse_unknown(own, known)
+
+
 def narrowed(read: Mapping[str, Any], name: str) -> dict[str, Any]:
     """`read` as it holds within one source or table."""
     own = (each for key, each in read.items() if isinstance(each, Mapping) and key.casefold() == name.casefold())
@@ -87,6 +96,12 @@ def narrowed(read: Mapping[str, Any], name: str) -> dict[str, Any]:
 
 def settings_for(read: Mapping[str, Any], table: str) -> dict[str, Any]:
     return {name: value for name, value in narrowed(read, table).items() if not isinstance(value, Mapping)}
+
+
+def settings_of_one(read: Mapping[str, Any] | None, table: str) -> dict[str, Any]:
+    """What a caller gives for a job that reads only this table."""
+    refuse_unknown(check_read(read or {}), lambda: [table])
+    return settings_for(read or {}, table)
 
 
 def _option(name: str, value: Any) -> Any:

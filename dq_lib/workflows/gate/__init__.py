@@ -79,7 +79,7 @@ def gate_project(
     route = Route(**values, folder=project.root)
     run = Run(project.store.new_run_id(), parse_as_of(as_of), command="gate")
     with (
-        open_adhoc(data, listed, run.as_of, read=read) as (given_checks, adhoc),
+        open_adhoc(data, listed, run.as_of, read=read, settings=project.settings) as (given_checks, adhoc),
         project.context(run.as_of, found := _apart(project, given_checks)) as own,
         project.store.writer(run.run_id) as writer,
     ):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.model.errors import DqError, resolve
-from dq_lib.model.table import ROW, Column
+from dq_lib.model.table import NUMERIC, ROW, Column
 
 _TYPES = {"int": "bigint", "float": "double", "bool": "boolean", "text": "varchar"}
 
@@ -51,6 +51,10 @@ def _converted(db: DuckDB, rows: str, field: Field, other: Column, kind: str | N
         return field.value
     if other.family == "text":
         return field.text
+    # The cast would take the point of 1.234 for the decimal mark, where the reader would not guess.
+    either = rf"from {rows} where regexp_full_match({field.text}, '-?[1-9]\d?\d?\.\d\d\d') limit 1"
+    if field.column.doubt and field.column.family == "text" and other.family in NUMERIC and db.fetch(either):
+        raise Misfit(field.column.doubt)
     # Through text, so that the float 0.1 is the decimal 0.1.
     exact = {field.column.family, other.family} in ({"float", "decimal"}, {"float"})
     there = f"try_cast({db.dialect.to_text(field.value) if exact else field.value} as {kind})"

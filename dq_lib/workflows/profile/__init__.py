@@ -13,7 +13,7 @@ from dq_lib.checks.context import Context
 from dq_lib.checks.table import Table
 from dq_lib.config.document import write_text
 from dq_lib.config.queries import find_views
-from dq_lib.engines.files.options import check_read, settings_for
+from dq_lib.engines.files.options import check_read, settings_for, settings_of_one
 from dq_lib.engines.sources import Sources
 from dq_lib.model.check import Dataset
 from dq_lib.model.clock import AsOf, parse_as_of
@@ -91,7 +91,7 @@ def profile(
     _refuse_losses(targets, (data, compare), force)
     if deep:
         require_profiler()
-    with _opened(data, "data", project, now, read) as opened, converted(opened) as table:
+    with _opened(data, "data", project, now, read, compare is None) as opened, converted(opened) as table:
         measured = measure_table(table, progress)
         suggestions = suggest_checks(table, measured, table.dataset.source, seed) if suggest and measured.rows else None
     full = full_report(data, compare, read=read, sample=sample, seed=seed, project=project, as_of=now) if deep else None
@@ -134,7 +134,7 @@ def full_report(
     samples = []
     for side, each in {"data": data, "other": compare}.items():
         if each is not None:
-            with _opened(each, side, project, parse_as_of(as_of), read) as table:
+            with _opened(each, side, project, parse_as_of(as_of), read, compare is None) as table:
                 samples.append(draw(table, sample, seed))
     return deep_report(samples)
 
@@ -153,20 +153,25 @@ def first_table(project: Workspace) -> str:
 
 @contextmanager
 def _opened(
-    data: Any, side: str, project: str | Path | Workspace | None, now: datetime, read: Mapping[str, Any] | None = None
+    data: Any,
+    side: str,
+    project: str | Path | Workspace | None,
+    now: datetime,
+    read: Mapping[str, Any] | None = None,
+    alone: bool = True,
 ) -> Iterator[Table]:
-    read = check_read(read or {})
+    read, own = check_read(read or {}), settings_of_one if alone else settings_for
     if isinstance(project, Workspace):
         source, _, name = str(data).partition(".")
         dataset = Dataset(name, source) if name and source in project.settings.sources else Dataset(str(data))
         with project.context(now) as context:
-            yield open_dataset(replace(dataset, read=settings_for(read, dataset.name)), context)
+            yield open_dataset(replace(dataset, read=own(read, dataset.name)), context)
         return
     place = find_table(data, side, project)
     settings = place.project
     views = find_views(settings.query_folders, settings.root) if settings else {}
     source = place.source.removeprefix("source ")
-    dataset = Dataset(place.table, source if settings else None, read=settings_for(read, place.table))
+    dataset = Dataset(place.table, source if settings else None, read=own(read, place.table))
     with Sources({source: place.locate}, read=settings.read if settings else None) as sources:
         yield open_dataset(dataset, Context(sources, now, views))
 
