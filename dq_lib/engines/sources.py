@@ -7,7 +7,6 @@ from typing import Any, Self
 from dq_lib.engines import open_engine
 from dq_lib.engines.base import Engine
 from dq_lib.engines.files.options import check_read, narrowed
-from dq_lib.engines.folder import Files
 from dq_lib.model.errors import DqError, resolve
 
 
@@ -34,6 +33,8 @@ class Sources:
         return resolve(source, self.locations, "source", "dq.yml") if source else next(iter(self.locations))
 
     def engine(self, source: str | None = None, timezone: str = "UTC") -> Engine:
+        from dq_lib.engines.folder import Files  # it loads DuckDB, which not every command needs
+
         key = (self.name(source), timezone)
         with self._lock:
             if key not in self._open:

@@ -29,3 +29,13 @@ def test_a_run_without_users_sql_loads_no_sql_parser(box):
     box.write("queries/orders.yml", "dataset: orders\nkey: id\nchecks: [{kind: unique, column: id}]")
     code = "import sys, dq_lib; assert dq_lib.Project().run().status == 'pass'; assert 'sqlglot' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=box.root, check=True)
+
+
+def test_help_and_a_log_alone_load_no_database(box):
+    box.write("contracts/a.yml", "{action: a, object: b, trigger: c, schema: {}}")
+    box.write("log.jsonl", '{"action": "a", "object": "b", "trigger": "c"}')
+    code = (
+        "import sys, dq_lib; from dq_lib.cli import dq; dq(['--help'], standalone_mode=False);"
+        "assert dq_lib.events('log.jsonl', 'contracts').summary['valid'] == 1; assert 'duckdb' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=box.root, check=True, stdout=subprocess.DEVNULL)
