@@ -129,7 +129,10 @@ def _text(place: Any, label: str, entry: Mapping[str, Any], name: str, key: str,
     if typed == shown:
         return old
     if name == "values":
-        return [line.strip() for line in typed.splitlines() if line.strip()]
+        # A value that is empty or has spaces around it stays, while its line does.
+        kept = old if isinstance(old, list) else []
+        lines = (line if line in kept else line.strip() or None for line in typed.split("\n"))
+        return list(dict.fromkeys(line for line in lines if line is not None))
     return typed if name == "pattern" else typed.strip()
 
 

@@ -239,3 +239,17 @@ def test_without_credentials_it_says_so_and_still_disables(shop):
     assert "no credentials" in words(app) and not app.error
     widget(app.button, "Disable").click().run()
     assert shop.project.checks()[0].disabled
+
+
+def test_adding_a_value_keeps_the_blank_ones(shop):
+    text = 'dataset: orders\nchecks:\n  - {id: c, kind: not_in_set, column: code, values: ["", " ", "x ", gone]}\n'
+    shop.write("queries/orders.yml", text)
+    app = app_test(shop.root, "catalog", check="c")
+    widget(app.text_area, "Values").set_value("\n \nx \n tbd \n\n")
+    widget(app.button, "Save").click().run()
+    assert yaml.safe_load((shop.root / "queries/orders.yml").read_text())["checks"][0]["values"] == [
+        "",
+        " ",
+        "x ",
+        "tbd",
+    ]
