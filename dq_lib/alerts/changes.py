@@ -48,7 +48,8 @@ def _subjects(run: Run, last: Mapping[str, Alert]) -> Iterator[Result]:
     """The results, and the job itself when it failed outside them or has stopped doing so."""
     yield from run.results
     # Each gate is a job of its own, or one that works would announce the recovery of one that does not.
-    job = f"dq gate {run.summary['dataset']}" if run.command == "gate" else f"dq {run.command}"
+    gate = f" {run.summary.get('gate') or run.summary['dataset']}" if run.command == "gate" else ""
+    job = f"dq {run.command}{gate}"
     if run.errors or job in last:
         yield Result(
             id=job,

@@ -205,6 +205,21 @@ def test_one_gate_does_not_announce_the_recovery_of_another(box, web):
     assert told == [("dq gate a", "error"), ("dq gate a", "recovered")]
 
 
+def test_a_gate_that_cannot_start_says_so_and_recovers(box, web, monkeypatch):
+    gates = {"weekly": {"data": "in.csv", "checks": "gates/h.yml", "to": "${HOURS_TO}"}}
+    box.write("dq.yml", yaml.safe_dump({"gates": gates, "alerts": {"channels": {"hook": {"webhook": web.url}}}}))
+    box.write("gates/h.yml", "columns: {n: int}")
+    box.write("in.csv", "n\n1\n")
+    assert box.dq("gate", "weekly").returncode == 2
+    monkeypatch.setenv("HOURS_TO", "o.parquet")
+    assert box.project.gate("weekly").ok
+    told = [alert for _, body in web.posts for alert in body["alerts"]]
+    assert [(each["check_id"], each["change"]) for each in told] == [
+        ("dq gate weekly", change) for change in ("error", "recovered")
+    ]
+    assert "HOURS_TO" in told[0]["message"]
+
+
 def test_reports_are_mailed_as_one_digest(box, smtp):
     mailbox = {"from": "dq@example.com", "smtp": smtp.url, "severity": "critical"}
     channels = {"ops": {"email": "ops@example.com", "reports": True}, "other": {"email": "other@example.com"}}

@@ -45,7 +45,11 @@ def subject(run: Run, settings: Settings) -> str:
     """What was checked, in a few words."""
     titles = {name: card.title for name, card in settings.scorecards.items()}
     names = (titles.get(each.scorecard, each.scorecard) if each.scorecard else each.dataset for each in run)
-    what = run.summary.get("dataset") if run.command == "gate" else listed(filter(None, dict.fromkeys(names)), 2)
+    what = (
+        run.summary.get("dataset", run.summary.get("gate"))
+        if run.command == "gate"
+        else listed(filter(None, dict.fromkeys(names)), 2)
+    )
     return f"{what or 'Data quality'}{f' ({DEMO_NOTE})' if settings.demo else ''}"
 
 

@@ -68,16 +68,29 @@ def gate_project(
     Without `checks`, `data` names a gate of dq.yml. With them, the gate that has the same checks file gives the
     settings that the arguments leave out.
     """
+    from dq_lib.workflows.run import conclude
+
+    given: dict[str, Any] = {"mode": mode_of(append, replace), "archive": archive, "link": link}
+    given |= {key: in_source(project.settings, text) or text for key, text in (("to", to), ("quarantine", quarantine))}
+    given |= {"then": None if then is None else read_steps(then)} | ({} if checks is None else {"data": data})
+    name = _name(project, data, checks)
+    run = Run(project.store.new_run_id(), parse_as_of(as_of), summary={"gate": name} if name else {}, command="gate")
+    try:
+        return _stored(project, run, _settings(project, name, given | {"checks": checks}), read)
+    except DqError as error:
+        if checks is None:  # a scheduler's gate that cannot start has nobody watching it
+            with project.store.writer(run.run_id) as writer:
+                conclude(project, writer, dataclasses.replace(run, errors=(str(error),)))
+        raise
+
+
+def _stored(project: Workspace, run: Run, values: dict[str, Any], read: Mapping[str, Any] | None) -> Run:
     from dq_lib.runner.remember import remember
     from dq_lib.workflows.gate.passage import pass_through
     from dq_lib.workflows.run import conclude
 
-    given = {"mode": mode_of(append, replace), "archive": archive, "link": link}
-    given |= {key: in_source(project.settings, text) or text for key, text in (("to", to), ("quarantine", quarantine))}
-    values = _settings(project, data, checks, given | {"then": None if then is None else read_steps(then)})
     data, listed = values.pop("data"), values.pop("checks")
     route = Route(**values, folder=project.root)
-    run = Run(project.store.new_run_id(), parse_as_of(as_of), command="gate")
     with (
         open_adhoc(data, listed, run.as_of, read=read, settings=project.settings) as (given_checks, adhoc),
         project.context(run.as_of, found := _apart(project, given_checks)) as own,
@@ -98,21 +111,25 @@ def _apart(project: Workspace, checks: Sequence[Check]) -> list[Check]:
     return [dataclasses.replace(each, id=f"gate.{each.id}") if each.id in taken else each for each in checks]
 
 
-def _settings(project: Workspace, data: Any, checks: ChecksLike | None, given: dict[str, Any]) -> dict[str, Any]:
-    gates, settings = read_gates(project.settings), project.settings
+def _name(project: Workspace, data: Any, checks: ChecksLike | None) -> str | None:
+    """The gate of dq.yml that is meant, if any."""
+    gates = read_gates(project.settings)
     if checks is None:
         if not isinstance(data, str) or not gates:
             raise DqError("The gate needs a checks file, or the name of a gate under `gates:` in dq.yml.")
-        names = [resolve(data, gates, "gate", "dq.yml")]
-    else:
-        given |= {"data": data, "checks": checks}
-        file = Path(checks).expanduser().resolve() if isinstance(checks, str | Path) else None
-        names = [name for name, each in gates.items() if (settings.root / each["checks"]).resolve() == file]
+        return resolve(data, gates, "gate", "dq.yml")
+    file = Path(checks).expanduser().resolve() if isinstance(checks, str | Path) else None
+    names = [name for name, each in gates.items() if (project.root / each["checks"]).resolve() == file]
     if len(names) > 1:
         raise DqError(f"The gates {' and '.join(names)} share this checks file. Run one of them by its name.")
+    return next(iter(names), None)
+
+
+def _settings(project: Workspace, name: str | None, given: dict[str, Any]) -> dict[str, Any]:
     values = {key: value for key, value in given.items() if value is not None}
-    for name in names:
-        values |= {key: locate(settings, name, key, value) for key, value in gates[name].items() if key not in values}
+    if name:
+        listed = read_gates(project.settings)[name].items()
+        values |= {key: locate(project.settings, name, key, value) for key, value in listed if key not in values}
     for key, fix in (("data", "Set `data` in its gate"), ("to", "Give --to DEST")):
         if key not in values:
             raise DqError(f"The gate has no `{key}`. {fix}.")

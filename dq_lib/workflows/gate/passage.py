@@ -46,7 +46,7 @@ def pass_through(
         results = run_checks(checks, context, run.run_id, follow_up)
         results = tuple(replace(each, details={**each.details, "rule": rules.get(each.id)}) for each in results)
         batch = batches[0] if batches else None
-        summary = _summary(batch, data, dataset, to, route)
+        summary = {**run.summary, **_summary(batch, data, dataset, to, route)}
         run = replace(run, results=results, summary=summary)
         if not batch or _is_stopped(run, batch, bool(aside)):
             return run
