@@ -25,6 +25,7 @@ class Column:
     doubt: str | None = None  # why a check that needs typed values cannot have them
     written: str | None = None  # SQL for the cell's text in its file, where the reader gave the column a type
     respelled: bool = False  # the file spells one number in two ways, as 1.1 and 1.10, which only `written` tells apart
+    digits: int | None = None  # how many a warehouse keeps of a second's fraction
 
 
 @dataclass(frozen=True)

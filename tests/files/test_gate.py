@@ -118,6 +118,19 @@ def test_an_append_never_rounds(gate, to):
     )
 
 
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"), [("timestamp(0)", "2025-01-01 10:00:01", "2025-01-01 10:00:01.6"), ("money", 1.1, 1.2345)]
+)
+def test_a_type_of_the_server_never_rounds(gate, postgres_url, kind, good, bad):
+    import psycopg
+
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute(f"create table hours (n {kind})")
+    to, checks = f"{postgres_url}#hours", [{"kind": "not_null", "column": "n"}]
+    assert counts(gate(f"n\n{good}\n", to, checks, append=True)) == (1, 1, 0)
+    assert f"cannot hold '{bad}'" in gate(f"n\n{bad}\n", to, checks, append=True).errors[0]
+
+
 def test_a_refused_row_undoes_the_whole_replace(gate, postgres_url):
     import psycopg
 

@@ -94,7 +94,8 @@ class Postgres(Warehouse):
         family = _FAMILIES.get(type_name, "other")
         if family == "decimal" and description.precision:
             type_name = f"numeric({description.precision}, {description.scale})"
-        return Column(description.name, family, type_name, collated=self._collated and family == "text")
+        digits = description.precision if family.startswith("timestamp") else None
+        return Column(description.name, family, type_name, self._collated and family == "text", digits=digits)
 
     def is_lost(self, error: Exception, connection: Any) -> bool:
         return bool(connection.closed)

@@ -99,7 +99,8 @@ class Snowflake(Warehouse):
         if kind == "FIXED":
             size = f"NUMBER({description.precision}, {description.scale})"
             return Column(description.name, "decimal" if description.scale else "int", size)
-        return Column(description.name, _FAMILIES.get(kind, "other"), kind, collated=kind == "TEXT")
+        digits = description.scale if kind.startswith("TIMESTAMP") else None
+        return Column(description.name, _FAMILIES.get(kind, "other"), kind, collated=kind == "TEXT", digits=digits)
 
     def catalogue_sql(self, database: str | None) -> str:
         prefix = f"{self.dialect.quote(database)}." if database else ""
