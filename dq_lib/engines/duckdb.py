@@ -146,8 +146,9 @@ class DuckDB(Engine):
         _refuse_blind_tests(words)
         for name in (_UNDEFINED.keys() - self._guarded).intersection(words):
             calls = {listed: f'system.main."{name}"({listed})' for listed in _UNDEFINED[name]}
+            # A CASE would name the call twice, and so double the planning with each nested division.
             forms = (
-                f"({listed}) as case when isnan(try_cast({call} as double)) then null else {call} end"
+                f"({listed}) as list_filter([{call}], lambda dq_x: isnan(try_cast(dq_x as double)) is not true)[1]"
                 for listed, call in calls.items()
             )
             macro = f'create temp macro "{name}"{", ".join(forms)}'
