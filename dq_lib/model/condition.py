@@ -20,6 +20,7 @@ _OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "≠": "!="})  # as the app draws them
 _NUMBER = r"([-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,3})?)"
 _COMPARISON = re.compile(rf"(\w+) ?(<=|>=|!=|=|<|>) ?{_NUMBER}")
 _BOTH = re.compile(rf"{_COMPARISON.pattern} and \1 ?(<=|>=|!=|=|<|>) ?{_NUMBER}")
@@ -49,7 +50,7 @@ class Condition:
 
 
 def parse_condition(typed: str) -> Condition:
-    text = " ".join(typed.lower().split())
+    text = " ".join(typed.lower().translate(_SIGNS).split())
     if text == "usual":
         return Condition(text)
     bounds: tuple[tuple[str, Decimal], ...]

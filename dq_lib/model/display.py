@@ -48,6 +48,8 @@ def money(value: Number | None, currency: str = "$") -> str:
     if value is None or value != value:
         return NOTHING
     size, sign = abs(float(value)), "-" if value < 0 else ""
+    if size == float("inf"):
+        return f"{sign}{currency}∞"
     for unit, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "K")):
         if size >= unit * 0.9995:
             scaled = size / unit

@@ -163,3 +163,8 @@ def test_html_keeps_text_as_text():
 @pytest.mark.parametrize(("value", "text"), [(99.9999, ">99.9%"), (100, "100%"), (0.001, "<0.1%"), (82.5, "82.5%")])
 def test_a_display_never_rounds_to_all_or_nothing(value, text):
     assert display.percent(value) == text
+
+
+def test_a_condition_may_be_typed_as_the_app_draws_it(box):
+    run = box.check(ORDERS, "checks: [{kind: row_count, expect: value ≥ 5}, {kind: row_count, expect: value ≠ 5}]")
+    assert [result.status for result in run] == ["pass", "fail"]
