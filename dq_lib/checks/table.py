@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from dq_lib.checks.doubts import doubts_of
 from dq_lib.checks.statement import Statement
-from dq_lib.engines.folder import Files
 from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError, QueryError, resolve
 from dq_lib.model.table import ROW, Column, Relation, declarations
@@ -100,6 +99,8 @@ def _relation(dataset: Dataset, statement: Statement, stage: bool) -> Relation:
 
 def _how_read(sql: str, statement: Statement) -> dict[str, str]:
     """Of the files that a rule names."""
+    from dq_lib.engines.folder import Files  # it loads DuckDB, which a log alone does not need
+
     if not isinstance(engine := statement.engine, Files):
         return {}
     tables = sorted(
