@@ -4,6 +4,7 @@ import html
 import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import TypeGuard
 
 from dq_lib.model.condition import Number
 
@@ -55,6 +56,11 @@ def money(value: Number | None, currency: str = "$") -> str:
             scaled = size / unit
             return f"{sign}{currency}{scaled:,.{0 if scaled >= 99.95 else 1}f}{suffix}"
     return f"{sign}{currency}{size:.2f}".removesuffix(".00")
+
+
+def is_web(address: str | None) -> TypeGuard[str]:
+    """Only such an address becomes a link, since another scheme can run a script."""
+    return (address or "").lower().startswith(("https://", "http://"))
 
 
 def plural(count: int, noun: str) -> str:

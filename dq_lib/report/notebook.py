@@ -1,6 +1,5 @@
 """What notebooks show a report with."""
 
-import copy
 import html
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +16,7 @@ from dq_lib.analytics.scorecard import card_of
 from dq_lib.model import display
 from dq_lib.model.result import Result
 from dq_lib.report.charts.style import BLUE, STATUS_COLOURS, Chart
-from dq_lib.report.stored import stored_run
+from dq_lib.report.stored import as_it_was, stored_run
 from dq_lib.report.views.check import records_formats, records_note, records_table
 from dq_lib.report.words import DEMO_NOTE, LIGHTS, SIGNS, Headline, Tile
 from dq_lib.runner.workspace import Workspace
@@ -57,8 +56,7 @@ class Canvas:
     def __init__(self, project: Workspace, run_id: str | None = None) -> None:
         self.run = stored_run(project, run_id)
         self.day: date = self.run.as_of.date()
-        self.project = copy.copy(project)
-        self.project.store = project.store.up_to(self.run)
+        self.project = as_it_was(project, self.run)
         self._live = project
 
     def header(self, title: str, results: Iterable[Result] | None = None) -> None:
@@ -136,7 +134,7 @@ def _cell(column: Any, value: Any) -> str:
     if isinstance(value, int | float):
         return f'<td class="dq-number">{display.number(value)}</td>'
     text = html.escape(str(value))
-    if column == "Link" and text.lower().startswith(("https://", "http://")):
+    if column == "Link" and display.is_web(text):
         return f'<td><a href="{text}" rel="noreferrer">open</a></td>'
     if light := LIGHTS.get(text):
         return f'<td class="dq-status" style="color:{display.COLOURS.get(light, "inherit")}">{text}</td>'

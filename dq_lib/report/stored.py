@@ -1,5 +1,7 @@
 """The stored run that a report speaks of."""
 
+import copy
+
 from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run
 from dq_lib.runner.workspace import Workspace
@@ -15,3 +17,10 @@ def stored_run(project: Workspace, run_id: str | None = None) -> Run:
     raise DqError(
         "There is no stored run to report on or publish. Run `dq run` first, or try `dq demo --no-app` and --demo."
     )
+
+
+def as_it_was(project: Workspace, run: Run) -> Workspace:
+    """The project with its history up to that run."""
+    then = copy.copy(project)
+    then.store = project.store.up_to(run)
+    return then

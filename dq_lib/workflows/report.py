@@ -19,7 +19,7 @@ from dq_lib.model.clock import AsOf, parse_as_of
 from dq_lib.model.errors import DqError, Origin, resolve, suggest
 from dq_lib.model.result import jsonable
 from dq_lib.model.run import Run
-from dq_lib.report.stored import stored_run
+from dq_lib.report.stored import as_it_was, stored_run
 from dq_lib.runner.run import Progress
 from dq_lib.runner.workspace import Workspace
 from dq_lib.workflows.init import template_root
@@ -68,7 +68,7 @@ def report(
     if isinstance(folder, str):
         raise DqError(f"Reports cannot be written to {folder}. Name a folder as `out` in dq.yml.")
     names = [str(notebook)] if notebook else section.get("notebooks")
-    chosen = [_find(project, name) for name in names] if names else _worth_running(project)
+    chosen = [_find(project, name) for name in names] if names else _worth_running(as_it_was(project, run))
     declared = {path: _parameters(path) for path in chosen}
     known = sorted({name for each in declared.values() for name in each})
     if unknown := [name for name in given if name not in known]:

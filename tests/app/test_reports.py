@@ -98,6 +98,15 @@ def test_a_report_speaks_of_its_run_whatever_ran_later(box):
     assert [each.failed for each in Report(box.project).project.store.results(["a"])] == [0, 1]
 
 
+def test_a_notebook_is_not_chosen_for_what_ran_later(box):
+    run(box, 2, a=9)
+    box.write("contracts/view.yml", "{action: view, object: page, trigger: user, schema: true}")
+    box.project.events(box.write("app.log", "{}\n"), box.root / "contracts")
+    box.write("notebooks/logs.ipynb", '{"metadata": {"dq": {"when": "events"}}, "cells": []}')
+    assert box.project.store.runs("events")
+    assert box.project.report().warnings == ("No notebook has anything to show.",)
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [

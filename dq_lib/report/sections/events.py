@@ -3,7 +3,8 @@
 import pandas as pd
 
 from dq_lib.analytics.event_tables import field_rows, tables
-from dq_lib.analytics.events import all_histories
+from dq_lib.analytics.events import all_histories, stored_logs
+from dq_lib.model.errors import DqError
 from dq_lib.report.charts.events import default_charts
 from dq_lib.report.notebook import Canvas
 from dq_lib.report.words import Headline
@@ -11,6 +12,8 @@ from dq_lib.report.words import Headline
 
 def show(report: Canvas, category: str | None = None, environment: str | None = None) -> None:
     """Logs against their contracts."""
+    if not stored_logs(report.project.store):
+        raise DqError(f"No log was checked up to {report.day}. Run `dq events`, or name its run with --run.")
     histories = all_histories(report.project.store, category, environment)
     report.header("Events", [result for history in histories for result in history.latest])
     for history in histories:
