@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_lib.alerts.alert import WORDS, Alert, most_urgent_first
-from dq_lib.model.display import plural, printable
+from dq_lib.model.display import is_web, plural, printable
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def paragraph(alert: Alert, run_id: str) -> Paragraph:
     late = "" if alert.run_id == run_id else f" (delayed, from {alert.as_of[:16].replace('T', ' ')} UTC)"
     lines = [alert.message, *(_cell(cell, alert.rule) for cell in alert.cells), _pairs(facts), _pairs(place)]
     links = {"Open the run": alert.run_link, "Open the source": alert.source_link}
-    web = {label: url for label, url in links.items() if url and url.startswith(("http://", "https://"))}
+    web = {label: url for label, url in links.items() if is_web(url)}
     lines += [f"Source: {alert.source_link}"] if alert.source_link and "Open the source" not in web else []
     return Paragraph(
         one_line(f"{WORDS[alert.change]} [{alert.severity}] {alert.title}{late}", 250),

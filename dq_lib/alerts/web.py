@@ -10,6 +10,7 @@ from dq_lib.alerts.message import Message, Paragraph, one_line
 from dq_lib.alerts.retry import Undelivered
 from dq_lib.alerts.settings import Channel
 from dq_lib.config.environment import expand
+from dq_lib.model.display import is_web
 from dq_lib.model.errors import DqError
 from dq_lib.model.secrets import remember
 
@@ -65,7 +66,7 @@ def _post(channel: Channel, body: dict[str, Any]) -> None:
     url = expand(channel.url, f"The channel '{channel.name}'", secret=True).strip()
     # Whoever has a webhook's path can post to it.
     remember(url)
-    if not url.startswith(("http://", "https://")):
+    if not is_web(url):
         raise DqError(f"Its `{channel.type}` must be a URL that starts with https://.")
     try:
         status, text, wait = (_to_slack if channel.type == "slack" else _to_webhook)(url, body)

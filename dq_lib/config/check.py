@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from dq_lib.checks.kind import Kind, Setting
 from dq_lib.model.check import DIMENSIONS, MAX_KEYS, PROBLEMS, SEVERITIES, Check, Dataset
 from dq_lib.model.condition import Condition, parse_condition
+from dq_lib.model.display import is_web
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.record import LINK_FIELD
 
@@ -85,7 +86,7 @@ def make_check(kind: Kind, dataset: Dataset, values: Mapping[str, Any], origin: 
 
 
 def _with_link_columns(values: Mapping[str, Any], origin: Origin) -> tuple[str, ...]:
-    if not values["link"].lower().startswith(("http://", "https://")):
+    if not is_web(values["link"]):
         raise DqError("`link` must start with http:// or https://.", origin)
     show = list(values.get("show", ()))
     for name in LINK_FIELD.findall(values["link"]):

@@ -9,6 +9,7 @@ from dq_lib.app import ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.config.governance import read_governance
+from dq_lib.model.display import is_web
 from dq_lib.model.governance import Plan
 from dq_lib.report.charts.flow import flow_diagram
 from dq_lib.report.views import governance as view
@@ -36,7 +37,7 @@ def _plan(site: Site, plan: Plan) -> None:
     ui.headline(view.headline(plan, latest))
     st.markdown(f"**Responsible (DRI):** {ui.text(plan.dri or 'missing')}")
     st.markdown(ui.text(plan.problem or "The problem statement is missing."))
-    if plan.epic and plan.epic.startswith(("https://", "http://")):
+    if is_web(plan.epic):
         st.link_button("Open the epic", plan.epic, icon=":material/open_in_new:")
     for heading, table in view.parts(plan, latest, datetime.now(UTC).date()).items():
         st.markdown(f"##### {heading}")

@@ -10,7 +10,7 @@ from dq_lib.app import ui
 from dq_lib.app.pages import Page
 from dq_lib.app.site import Site
 from dq_lib.model.batch import cell_rows, outcome, sample_rows
-from dq_lib.model.display import number
+from dq_lib.model.display import is_web, number
 from dq_lib.model.run import Run
 from dq_lib.report.charts.ingest import rows_chart, statistic_chart
 from dq_lib.report.words import Headline, Tile, status_text
@@ -45,7 +45,7 @@ def _batch(run: Run) -> None:
     st.caption(ui.text(outcome(summary)))
     labels = {"read": "Rows read", "loaded": "Loaded", "rejected": "Rejected"}
     ui.figures([Tile(label, number(summary[name])) for name, label in labels.items()])
-    if str(summary.get("link")).startswith(("http://", "https://")):
+    if is_web(summary.get("link")):
         st.link_button("Open the source", summary["link"], icon=":material/open_in_new:")
     for title, (header, *rows) in (("Cells to correct", cell_rows(run)), ("First and last rows", sample_rows(summary))):
         if rows:

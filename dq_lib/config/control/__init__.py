@@ -1,7 +1,6 @@
 """Checks that live in a database: the tables dq_master and dq_expectations, or files generated from them."""
 
 import json
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from dq_lib.config.document import parse_yaml
 from dq_lib.config.settings import Settings
 from dq_lib.model.check import Check
 from dq_lib.model.errors import DqError, Origin
+from dq_lib.model.files import replacing
 
 COPY = Path(".dq/control/checks.json")
 
@@ -59,8 +59,5 @@ def _fetch(settings: Settings, kinds: Mapping[str, Kind]) -> dict[str, str]:
 
 
 def _keep(path: Path, copy: Mapping[str, Any]) -> None:
-    with suppress(OSError):  # a project's folder may be read-only
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.urandom(4).hex()}")
-        draft.write_text(json.dumps(copy), encoding="utf-8")
-        draft.replace(path)
+    with suppress(OSError), replacing(path) as part:  # a project's folder may be read-only
+        part.write_text(json.dumps(copy), encoding="utf-8")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_lib.model.errors import DqError
+from dq_lib.model.files import replacing
 
 HEADER = "# Generated from the control tables by `dq control generate`. Change the tables, not this file.\n"
 INDEX = "dq_control_index.json"
@@ -37,10 +38,8 @@ class _Folder:
             with self._s3.open_output_stream(f"{self._root}/{name}") as stream:
                 stream.write(text.encode())
         else:
-            draft = Path(self._root, f".{name}.draft")
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(Path(self._root, name))
+            with replacing(Path(self._root, name)) as part:
+                part.write_text(text, encoding="utf-8")
 
     def delete(self, name: str) -> None:
         (self._s3.delete_file if self._s3 else lambda path: Path(path).unlink())(f"{self._root}/{name}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
-from dq_lib.model.display import NOTHING, printable
+from dq_lib.model.display import NOTHING, is_web, printable
 from dq_lib.report.words import status_text
 
 MARK = "<!doctype html>\n<!-- Written by dq publish, which may replace this file. -->\n"
@@ -28,7 +28,7 @@ def tag(name: str, *parts: str | None, **attributes: str) -> Html:
 
 def link(text: str, url: str | None) -> str:
     """Only a web address becomes a link."""
-    return tag("a", text, href=url) if url and url.lower().startswith(("https://", "http://")) else text
+    return tag("a", text, href=url) if is_web(url) else text
 
 
 def light(status: str) -> Html:

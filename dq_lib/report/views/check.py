@@ -187,7 +187,7 @@ def filled(rows: Sequence[dict[str, str]]) -> pd.DataFrame:
 
 
 def linked(result: Result) -> bool:
-    return (result.link or "").lower().startswith(("https://", "http://"))
+    return display.is_web(result.link)
 
 
 def records_table(result: Result, records: Sequence[Record]) -> pd.DataFrame:

@@ -2,10 +2,7 @@
 
 import codecs
 import hashlib
-import os
 import re
-import secrets
-import shutil
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -16,6 +13,7 @@ from dq_lib.config.queries import NOT_CHECKS, SUFFIXES, label_of, read_file
 from dq_lib.config.splice import inline
 from dq_lib.model.check import Check
 from dq_lib.model.errors import DqError, Origin
+from dq_lib.model.files import replacing
 from dq_lib.runner.workspace import Workspace
 
 _SAVING = threading.Lock()
@@ -73,22 +71,11 @@ def write(project: Workspace, file: File, text: str) -> str:
     path, old = _target(project, file.name), file.data or b""
     label, path = label_of(path, project.root), path.resolve()
     text = text.replace("\n", "\r\n") if b"\r\n" in old else text
-    part = path.with_name(f".dq-{secrets.token_hex(8)}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with part.open("xb") as out:
-                out.write(text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"))
-                out.flush()
-                os.fsync(out.fileno())
-            with _SAVING:
-                if is_stale(project, file):
-                    raise DqError("The file changed after you opened it, so nothing was saved.", Origin(label))
-                if path.exists():
-                    shutil.copymode(path, part)
-                part.replace(path)
-        finally:
-            part.unlink(missing_ok=True)
+        with _SAVING, replacing(path) as part:
+            part.write_bytes(text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"))
+            if is_stale(project, file):
+                raise DqError("The file changed after you opened it, so nothing was saved.", Origin(label))
     except OSError as error:
         raise DqError(f"Cannot write the file: {error.strerror}. Nothing was saved.", Origin(label)) from None
     return label

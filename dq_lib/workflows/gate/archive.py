@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from dq_lib.model.errors import DqError, SourceError
+from dq_lib.model.files import replacing
 from dq_lib.workflows.gate.batch import Batch
-from dq_lib.workflows.gate.targets import replacing
 
 
 def archive(batch: Batch, place: str | Path, dataset: str) -> list[str]:
@@ -25,7 +25,6 @@ def archive(batch: Batch, place: str | Path, dataset: str) -> list[str]:
 
 def _copy(file: Path, place: str, name: str) -> str:
     target = Path(place).expanduser() / name
-    target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target) as part:
         shutil.copyfile(file, part)
     return str(target)

@@ -14,6 +14,7 @@ from dq_lib.engines.files.place import exactly
 from dq_lib.engines.folder import read_parquet
 from dq_lib.engines.warehouse import open_writer
 from dq_lib.model.errors import DqError
+from dq_lib.model.files import replacing
 from dq_lib.workflows.gate.settings import Destination, Mode
 
 if TYPE_CHECKING:
@@ -147,7 +148,7 @@ def _beside(path: Path) -> Path:
 
 def _save(db: DuckDB, path: Path) -> None:
     def write(table: str, file: Path, form: str) -> None:
-        with replacing(file) as part:
+        with replacing(file, locked=True) as part:
             db.fetch(f"copy {table} to {db.dialect.string(str(part))} ({form}, use_tmp_file false)")
 
     if _is_csv(path):
@@ -162,21 +163,6 @@ def _save(db: DuckDB, path: Path) -> None:
     write("dq_rows", path, f"format parquet, kv_metadata {{{metadata}}}")
     if not apart:
         _beside(path).unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden file to write, which then takes the place of `path` whole. A killed run's is used again."""
-    part = path.with_name(f".{path.name[:200]}.part")
-    try:
-        yield part
-        with part.open("r+b") as written:
-            os.fsync(written.fileno())
-        if path.exists():
-            part.chmod(path.stat().st_mode)
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
 
 
 @contextmanager

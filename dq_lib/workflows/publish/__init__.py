@@ -10,6 +10,7 @@ from dq_lib.config.environment import expand
 from dq_lib.config.fields import read_settings
 from dq_lib.config.settings import Settings
 from dq_lib.model.clock import AsOf
+from dq_lib.model.display import is_web
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.record import Record
 from dq_lib.model.result import Result
@@ -84,7 +85,7 @@ def read_publish(settings: Settings, to: str | Path | None = None) -> tuple[str 
             raise DqError("The destination is empty. Name a folder or an s3:// prefix.")
         return (str(to) if "://" in str(to) else Path(to).expanduser().resolve()), None, limit
     url = expand(section.get("url") or "", "`url` under `publish` in dq.yml").strip().rstrip("/")
-    if url and not url.lower().startswith(("https://", "http://")):
+    if url and not is_web(url):
         raise DqError("`url` under `publish` in dq.yml must start with https:// or http://.")
     default = "reports/demo_runs" if settings.demo else "reports/runs"
     return settings.locate(section.get("to") or default, "`to` under `publish` in dq.yml"), url or None, limit

@@ -1,12 +1,12 @@
 """Where pages go: a folder or a prefix on S3. A reader sees a whole file or none."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from dq_lib.model.errors import DqError
+from dq_lib.model.files import replacing
 
 
 class Site(Protocol):
@@ -23,14 +23,8 @@ class Folder:
         self.root = root
 
     def write(self, name: str, text: str) -> None:
-        path = self.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{os.urandom(8).hex()}.partial")
-        try:
-            partial.write_text(text, encoding="utf-8", errors="replace")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(self.root / name) as part:
+            part.write_text(text, encoding="utf-8", errors="replace")
 
     def head(self, name: str, size: int) -> bytes | None:
         try:

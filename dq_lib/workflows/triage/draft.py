@@ -11,7 +11,7 @@ from dq_lib.analytics.causes.slices import stored_causes
 from dq_lib.analytics.story import story
 from dq_lib.config.settings import Scorecard
 from dq_lib.model.clock import iso
-from dq_lib.model.display import percent
+from dq_lib.model.display import is_web, percent
 from dq_lib.model.governance import Incident, Plan
 from dq_lib.model.record import Record
 from dq_lib.model.result import Result
@@ -122,4 +122,4 @@ def _person(name: str) -> str:
 
 
 def _link(label: str, url: str | None) -> str:
-    return f"[{label}]({quote(url, safe=':/?&=#%+,')})" if url and url.startswith(("https://", "http://")) else label
+    return f"[{label}]({quote(url, safe=':/?&=#%+,')})" if is_web(url) else label
