@@ -11,6 +11,7 @@ import argparse
 import gc
 import logging
 import os
+import shlex
 import shutil
 import statistics
 import sys
@@ -112,14 +113,17 @@ def build(folder: Path) -> None:
 
 
 def time_run(folder: Path, rounds: int) -> None:
-    def command(copied: str) -> list[str]:
+    def command(copied: str, selectors: str) -> list[str]:
         # Hard links, since files of history never change. The copy is made in each case, so that all pay for it.
         copy = f"rm -rf new spare && cp -al {copied or 'unmerged'} {'new' if copied else 'spare'}"
-        run = f"DQ_HISTORY=new exec {DQ} run --demo --as-of {LAST}T23:59:59.999999"
+        run = f"DQ_HISTORY=new exec {DQ} run --demo --as-of {LAST}T23:59:59.999999 {selectors}"
         return ["sh", "-c", f"cd '{folder}/large/.dq/demo' && {copy} && cd ../.. && {run}"]
 
-    commands = {"an empty store": command("")} | {f"three years, {name}": command(name) for name in STORES}
-    compare(f"A run of {CHECKS} checks", commands, rounds)
+    # On an empty store, a check that is judged by its past has nothing to do.
+    plain = [each.id for each in dq_lib.Project(folder / "large", demo=True).checks() if not each.needs_past]
+    stores = {"an empty store": ""} | {f"three years, {name}": name for name in STORES}
+    for title, ids in {f"{CHECKS} checks": [], f"the {len(plain)} that do not read their past": plain}.items():
+        compare(f"A run of {title}", {name: command(store, shlex.join(ids)) for name, store in stores.items()}, rounds)
 
 
 def time_commands(folder: Path, rounds: int) -> None:
