@@ -134,7 +134,7 @@ def test_a_samples_declaration_passes_on_it(box):
 @pytest.mark.parametrize(
     "column",
     [
-        *(pd.Series(["a", missing], dtype=object) for missing in (np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"), Decimal("NaN"))),
+        *(pd.Series(["a", missing], dtype=object) for missing in (np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN"))),
         pd.Series([1 + 2j, complex("nan")]),
         pd.Series(pd.PeriodIndex(["2025-01", None], freq="M")),
         pd.Series(pd.cut([1, 9], [0, 2])),
