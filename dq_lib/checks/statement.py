@@ -83,7 +83,7 @@ class Statement:
             else:
                 tables.append(name)
         self.engine.prepare(tables)
-        self.engine.guard(sql.canonical.split())
+        self.engine.guard(sql.words)
         refuse_doubtful(sql.bind(dict.fromkeys(PARAMETERS, "null")), tables, self.doubts, self.engine)
         self.canonical.append(sql.canonical)
         now, dialect = self.local_as_of, self.engine.dialect

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
@@ -57,7 +57,7 @@ class Engine(ABC):
     def prepare(self, names: Iterable[str]) -> None:  # noqa: B027
         """Make those of `names` that are tables of this source reachable from users' SQL."""
 
-    def guard(self, words: Iterable[str]) -> None:  # noqa: B027
+    def guard(self, words: Sequence[str]) -> None:  # noqa: B027
         """Make the operators and functions among these words of users' SQL give NULL where they would give NaN."""
 
     def stage(self, sql: str) -> str | None:

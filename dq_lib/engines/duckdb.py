@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -140,9 +140,8 @@ class DuckDB(Engine):
     def tables(self) -> dict[str, str]:
         return {}
 
-    def guard(self, words: Iterable[str]) -> None:
+    def guard(self, words: Sequence[str]) -> None:
         # NaN compares above every number, so 0 / 0 > 1 would pass. DuckDB's own switch also drops the infinities.
-        words = list(words)
         _refuse_blind_tests(words)
         for name in (_UNDEFINED.keys() - self._guarded).intersection(words):
             calls = {listed: f'system.main."{name}"({listed})' for listed in _UNDEFINED[name]}
@@ -206,7 +205,7 @@ class DuckDB(Engine):
         self._scratch.cleanup()
 
 
-def _refuse_blind_tests(words: list[str]) -> None:
+def _refuse_blind_tests(words: Sequence[str]) -> None:
     """Under `guard`, `isfinite(a / b)` would skip the very rows that it is meant to catch."""
     callers = list[str]()  # the word before each open bracket
     for before, word in itertools.pairwise(["", *words]):

@@ -34,8 +34,16 @@ class UserSql:
     text: str
     tables: tuple[str, ...]  # unqualified names that may be tables or views
     parameters: tuple[tuple[int, int, str], ...]
-    canonical: str  # without comments, layout or the case of its words
-    windowed: bool
+    words: tuple[str, ...]  # in lower case, unless quoted
+
+    @property
+    def canonical(self) -> str:
+        """Without comments, layout or the case of its words."""
+        return " ".join(self.words)
+
+    @property
+    def windowed(self) -> bool:
+        return "over" in self.words
 
     def bind(self, values: Mapping[str, str]) -> str:
         text = self.text
@@ -66,8 +74,7 @@ def read_sql(sql: str, dialect: Dialect, query: bool) -> UserSql:
         text=sql[: tokens[-1].end + 1],
         tables=tuple(dict.fromkeys(name for _, name in read_tables(tokens, words))),
         parameters=_parameters(tokens, words),
-        canonical=" ".join(words),
-        windowed="over" in words,
+        words=tuple(words),
     )
 
 

@@ -63,6 +63,11 @@ def test_undefined_arithmetic_never_passes(box):
     assert [(each.passed, each.failed, each.skipped) for each in run] == counts
 
 
+def test_a_slash_in_quoted_text_is_no_division(box):
+    checks = [{"kind": "expression", "sql": "isfinite(cast(replace(n, ' / ', '') as double))"}]
+    assert box.check("select '1 / 2' as n", json.dumps({"checks": checks}))[0].passed == 1
+
+
 def test_a_column_may_be_named_like_another_engines_clock(box):
     checks = "checks: [{kind: expression, sql: sysdate > 0}, {kind: expression, sql: sysdate() > 0}]"
     column, call = box.check("select 1 as sysdate", checks)
