@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.model.table import FILE, ROW
+from dq_lib.model.table import FILE, ROW, Family
 from dq_lib.workflows.gate.targets import Target
 
 MARKS = 500  # rows by which a file is known again: those with the lowest hashes
@@ -35,7 +35,11 @@ def take_receipts(db: DuckDB, values: Mapping[str, str], where: str) -> list[Rec
     """Also makes the table `hashed`. `values` are SQL for a row as it would be loaded, and `where` says which load."""
     # A missing value adds nothing, so a row stays the same when the sheet gains a column that is empty there.
     tags = {name: f"{zlib.crc32(name.casefold().encode()):x}" for name in values}
-    cells = ", ".join(f"'{tags[name]}' || {_settled(db, values[name])}" for name in sorted(values, key=str.casefold))
+    names = sorted(values, key=str.casefold)
+    columns = zip(
+        names, db.describe(f"select {', '.join(values[name] for name in names)} from everything"), strict=True
+    )
+    cells = ", ".join(f"'{tags[name]}' || {_settled(values[name], column.family)}" for name, column in columns)
     shape = db.dialect.string(" ".join(sorted(tags.values())))
     db.fetch(
         f"create temp table hashed as select {FILE}, {ROW}, {where} as good, "
@@ -47,9 +51,9 @@ def take_receipts(db: DuckDB, values: Mapping[str, str], where: str) -> list[Rec
     return [Receipt(name := os.urandom(8).hex(), name, *row) for row in rows]
 
 
-def _settled(db: DuckDB, value: str) -> str:
+def _settled(value: str, family: Family) -> str:
     """Text that stays the same when a column's type is widened: whole numbers to fractions, or days to times."""
-    text, family = f"cast({value} as varchar)", db.describe(f"select {value} from everything")[0].family
+    text = f"cast({value} as varchar)"
     if family == "timestamp":
         return f"replace({text}, ' 00:00:00', '')"
     if family == "decimal":
