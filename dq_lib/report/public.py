@@ -1,8 +1,7 @@
 """A report, as notebooks see it."""
 
-from dq_lib.analytics.series import run_points
+from dq_lib.analytics.standing import Standing
 from dq_lib.model.result import Result
-from dq_lib.report.charts.trend import trend
 from dq_lib.report.notebook import Canvas
 from dq_lib.report.sections import (
     events,
@@ -14,6 +13,7 @@ from dq_lib.report.sections import (
     pipeline_health,
     scorecard,
 )
+from dq_lib.report.views.check import check_trend
 
 
 class Report(Canvas):
@@ -29,6 +29,5 @@ class Report(Canvas):
     governance = governance.show
 
     def trend(self, result: Result) -> None:
-        """A check's history up to this run: its pass percentage, or else its value."""
-        metric, history = result.processed is None, self.project.store.results([result.id])
-        self.chart(trend(run_points(history, "value" if metric else "pass_percent"), "number" if metric else "percent"))
+        """A check's history up to this run, as the app draws it."""
+        self.chart(check_trend(Standing(result, history=tuple(self.project.store.results([result.id])))))

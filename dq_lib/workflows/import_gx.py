@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_lib.config.checks_file import read_checks
-from dq_lib.config.document import parse_yaml, read_text
+from dq_lib.config.document import parse_yaml, read_text, write_text
 from dq_lib.config.gx.suite import is_suite, parse_json, suite_document
 from dq_lib.config.inline import Checks
 from dq_lib.config.kinds import find_kinds
@@ -41,8 +41,7 @@ def import_gx(
     if target:
         if target.exists() and not force:
             raise DqError(f"{target} exists already. Name another file for --out, or replace it with --force.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(text, encoding="utf-8")
+        write_text(target, text)
     summary = {"files": [str(target)] if target else [], "checks": len(checks), "yaml": text}
     errors = tuple(check.error for check in checks if check.error)
     return Run(new_run_id(), parse_as_of(None), summary=summary, command="import", errors=errors)

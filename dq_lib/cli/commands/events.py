@@ -64,9 +64,10 @@ def command(
         raise click.UsageError("--no-project cannot go with --project or --demo. Give one of them.")
     project = None if no_project else project_if_any(folder, demo)
     if grafana:
+        from dq_lib.config.document import write_text
+
         board = dq_lib.events_dashboard(options["contracts"], project=project, category=options["category"])
-        grafana.parent.mkdir(parents=True, exist_ok=True)
-        grafana.write_text(json.dumps(board, indent=2) + "\n", encoding="utf-8")
+        write_text(grafana, json.dumps(board, indent=2) + "\n")
         say(f"Wrote {grafana}.", err=True)
         if not logs:
             finish(
