@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from hypothesis import settings
 
+from tests.alerts.servers import mail_server, web_server
 from tests.support import Sandbox
 
 pytest_plugins = ["tests.servers"]
@@ -18,6 +19,18 @@ settings.load_profile("quick")
 @pytest.fixture
 def box(tmp_path):
     return Sandbox(tmp_path)
+
+
+@pytest.fixture
+def web():
+    with web_server() as server:
+        yield server
+
+
+@pytest.fixture
+def smtp(tmp_path, monkeypatch):
+    with mail_server(tmp_path, monkeypatch) as inbox:
+        yield inbox
 
 
 @pytest.fixture(scope="session")

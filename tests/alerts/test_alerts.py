@@ -10,7 +10,7 @@ import yaml
 from PIL import Image
 
 from dq_lib.alerts import retry
-from tests.alerts.servers import PASSWORD, mail_server, web_server
+from tests.alerts.servers import PASSWORD
 from tests.browser import app_test, words
 
 CHECKS = """
@@ -20,18 +20,6 @@ impact: amount
 where: amount > 0
 checks: [{id: email, name: %s, kind: not_null, column: email, severity: high, owner: "@billing", tags: [pii]}]
 """
-
-
-@pytest.fixture
-def web():
-    with web_server() as server:
-        yield server
-
-
-@pytest.fixture
-def smtp(tmp_path, monkeypatch):
-    with mail_server(tmp_path, monkeypatch) as inbox:
-        yield inbox
 
 
 @pytest.fixture(autouse=True)

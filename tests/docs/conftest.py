@@ -6,7 +6,6 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from tests.alerts.servers import mail_server, web_server
 from tests.docs.reader import Reader
 
 
@@ -32,15 +31,3 @@ def reader(request, tables, tmp_path, monkeypatch):
     monkeypatch.setattr("streamlit.web.cli.main", lambda *_, **__: None)
     with ExitStack() as stack:
         yield Reader(request, stack.enter_context)
-
-
-@pytest.fixture
-def web():
-    with web_server() as server:
-        yield server
-
-
-@pytest.fixture
-def mail(tmp_path, monkeypatch):
-    with mail_server(tmp_path, monkeypatch) as server:
-        yield server

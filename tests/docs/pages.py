@@ -56,7 +56,7 @@ def tutorial(reader):
 
 
 def alerts(reader):
-    web, mail = reader.fixture("web"), reader.fixture("mail")
+    web, mail = reader.fixture("web"), reader.fixture("smtp")
     reader.patch.setenv("SLACK_WEBHOOK", f"{web.url}/slack")
     reader.patch.setenv("PAGER_WEBHOOK", f"{web.url}/pager")
     reader.swaps |= {"https://dq.example.com": web.url, "smtp://dq:${SMTP_PASSWORD}@mail.example.com:587": mail.url}
