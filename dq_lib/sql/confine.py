@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import TokenType
+from sqlglot import TokenType, errors, exp
 
 from dq_lib.model.errors import DqError, suggest
 from dq_lib.sql.dialect import Dialect
@@ -50,7 +48,7 @@ def confine(sql: str, dialect: Dialect, query: bool, tables: Iterable[str]) -> N
     _check_tokens(text, dialect)
     try:
         (tree,) = dialect.grammar.parse(text if query else f"select ({text})")
-    except (SqlglotError, RecursionError, ValueError):
+    except (errors.SqlglotError, RecursionError, ValueError):
         tree = None
     if tree is None or tree.find(exp.Command):
         raise DqError("The SQL cannot be understood, so what it reads is unknown. Check its syntax, or simplify it.")

@@ -6,6 +6,7 @@ boolean values.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -19,7 +20,7 @@ from dq_lib.model.table import Column, Family
 from dq_lib.sql.regex import Flavour, Untranslatable, translate
 
 if TYPE_CHECKING:
-    from sqlglot.dialects.dialect import Dialect as Grammar
+    from sqlglot import Dialect as Grammar
 
 # Unicode's White_Space characters, and the zero-width ones that come along when people paste.
 WHITE_SPACE = (
@@ -28,6 +29,7 @@ WHITE_SPACE = (
 )
 BLANK = f"^[{WHITE_SPACE}]*$"
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r"})
+_LOADING = threading.Lock()  # sqlglot shows a dialect to other threads before it has its tokenizer
 
 
 class Dialect:
@@ -51,9 +53,10 @@ class Dialect:
 
     @cached_property
     def grammar(self) -> Grammar:
-        from sqlglot.dialects.dialect import Dialect as Grammar
+        from sqlglot import Dialect as Grammar
 
-        return Grammar.get_or_raise(self.name)
+        with _LOADING:
+            return Grammar.get_or_raise(self.name)
 
     @cached_property
     def _generator(self) -> Any:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlglot.tokenizer_core import TokenType
+from sqlglot import TokenType
 
 from dq_lib.model.errors import QueryError
 from dq_lib.sql.dialect import Dialect

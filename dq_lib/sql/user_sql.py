@@ -12,7 +12,7 @@ from dq_lib.model.errors import DqError, suggest
 from dq_lib.sql.dialect import Dialect
 
 if TYPE_CHECKING:
-    from sqlglot.tokenizer_core import Token
+    from sqlglot import Token
 
 PARAMETERS = ("as_of", "as_of_date")
 
@@ -55,8 +55,7 @@ class UserSql:
 @lru_cache(maxsize=4096)
 def read_sql(sql: str, dialect: Dialect, query: bool) -> UserSql:
     """Check that `sql` is one read-only query, or else one expression, that cannot leave its brackets."""
-    from sqlglot.errors import TokenError
-    from sqlglot.tokenizer_core import TokenType
+    from sqlglot import TokenError, TokenType
 
     try:
         tokens = dialect.grammar.tokenize(sql)

@@ -128,6 +128,21 @@ def test_an_unreachable_server_is_an_error_for_each_check():
     assert run.status == "error" and "Cannot connect to PostgreSQL" in run.results[0].message
 
 
+def test_threads_may_be_the_first_to_load_the_sql_library():
+    # In a new process, since this one has loaded it. The threads enter by different doors, and take turns often.
+    program = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dq_lib.sql.dialects.postgres import POSTGRES
+from dq_lib.sql.user_sql import read_sql
+sys.setswitchinterval(1e-5)
+jobs = [lambda: POSTGRES.quote("a"), lambda: read_sql("select $$;$$", POSTGRES, True).text, lambda: POSTGRES.string("b")]
+print(*ThreadPoolExecutor(9).map(lambda job: job(), jobs * 3))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=90)
+    assert done.stdout.strip() == " ".join(["\"a\" select $$;$$ 'b'"] * 3), done.stderr
+
+
 def test_datasets_run_at_once_and_ctrl_c_cancels_them(box, postgres_url):
     rules(box, postgres_url, *["select pg_sleep(200) is not null as passed"] * 3)
     command = [sys.executable, "-m", "dq_lib", "run"]
@@ -138,7 +153,8 @@ def test_datasets_run_at_once_and_ctrl_c_cancels_them(box, postgres_url):
         subprocess.Popen(command, cwd=box.root, stderr=subprocess.PIPE, text=True, preexec_fn=listening) as process,
     ):
         try:
-            wait_until(lambda: watcher.fetch(f"select count(*) {SLEEPING}") == [(3,)])
+            wait_until(lambda: process.poll() is not None or watcher.fetch(f"select count(*) {SLEEPING}") == [(3,)])
+            assert process.poll() is None, process.stderr.read()
             process.send_signal(signal.SIGINT)
             assert "Traceback" not in process.communicate(timeout=60)[1]
         finally:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
+from sqlglot import errors, exp
 from sqlglot.optimizer.scope import Scope, build_scope
 
 from dq_lib.model.check import View
@@ -101,5 +100,5 @@ def _parse(sql: str, dialect: Dialect) -> Scope | None:
     try:
         tree = dialect.grammar.parse(read_sql(sql, dialect, True).bind(dict.fromkeys(PARAMETERS, "null")))[0]
         return build_scope(tree) if tree else None
-    except (SqlglotError, RecursionError):
+    except (errors.SqlglotError, RecursionError):
         return None  # the engine reads more than sqlglot does; a column that mirrors the verdict is still caught

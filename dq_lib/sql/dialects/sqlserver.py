@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from sqlglot.tokenizer_core import TokenType
+from sqlglot import TokenType
 
 from dq_lib.model.measure import Aggregate
 from dq_lib.model.table import Column
