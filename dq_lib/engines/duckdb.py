@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from dq_lib.engines import memory
+from dq_lib.engines import memory, undefined
 from dq_lib.engines.base import Engine
 from dq_lib.engines.interrupt import interruptible
 from dq_lib.model.errors import DqError, QueryError, SourceError
@@ -37,12 +37,6 @@ _FAMILIES: tuple[tuple[str, Family], ...] = (
     (r"TIMESTAMP.*", "timestamp"),
     (r'"NULL"', "null"),
 )
-# What makes a NaN of plain numbers, with the parameters that each takes.
-_UNDEFINED = {
-    **dict.fromkeys(("/", "%", "**", "^", "pow", "power", "mod", "fmod", "fdiv"), ("a, b",)),
-    **dict.fromkeys(("sqrt", "ln", "log2", "log10", "acos", "asin", "acosh", "atanh", "gamma"), ("a",)),
-    "log": ("a", "a, b"),
-}
 
 
 @lru_cache(maxsize=256)
@@ -60,7 +54,7 @@ class DuckDB(Engine):
         self.scratch = Path(self._scratch.name).resolve()  # private files, gone when the engine closes
         self._numbers = itertools.count()
         self._staged: list[str] = []
-        self._guarded: set[str] = set()
+        self._words = frozenset[str]()  # of the users' SQL in this workspace
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "temp_directory": str(self.scratch / "spill"),
@@ -141,20 +135,16 @@ class DuckDB(Engine):
         return {}
 
     def guard(self, words: Sequence[str]) -> None:
-        # NaN compares above every number, so 0 / 0 > 1 would pass. DuckDB's own switch also drops the infinities.
-        _refuse_blind_tests(words)
-        for name in (_UNDEFINED.keys() - self._guarded).intersection(words):
-            calls = {listed: f'system.main."{name}"({listed})' for listed in _UNDEFINED[name]}
-            # A CASE would name the call twice, and so double the planning with each nested division.
-            forms = (
-                f"({listed}) as list_filter([{call}], lambda dq_x: isnan(try_cast(dq_x as double)) is not true)[1]"
-                for listed, call in calls.items()
-            )
-            macro = f'create temp macro "{name}"{", ".join(forms)}'
-            with self.translated():
+        undefined.refuse_blind_tests(words)
+        self._reguard(self._words.union(words))
+
+    def _reguard(self, words: frozenset[str]) -> None:
+        had, needed = undefined.to_guard(self._words), undefined.to_guard(words)
+        with self.translated():
+            for sql in (*map(undefined.macro, needed - had), *(f'drop macro "{name}"' for name in had - needed)):
                 for connection in (self.connection, self.aside):
-                    connection.execute(macro).fetchall()
-            self._guarded.add(name)
+                    connection.execute(sql).fetchall()
+        self._words = words
 
     def is_stored(self, relation: Relation) -> bool:
         """Whether the relation's rows lie ready, so that it is cheap to count them or to read one column."""
@@ -171,12 +161,13 @@ class DuckDB(Engine):
 
     @contextmanager
     def workspace(self) -> Iterator[None]:
-        mark = len(self._staged)
+        mark, words = len(self._staged), self._words
         try:
             yield
         finally:
             while len(self._staged) > mark:
                 self.fetch(f"drop table {self._staged.pop()}")
+            self._reguard(words)
 
     @contextmanager
     def unordered(self) -> Iterator[None]:
@@ -205,21 +196,6 @@ class DuckDB(Engine):
         self._scratch.cleanup()
 
 
-def _refuse_blind_tests(words: Sequence[str]) -> None:
-    """Under `guard`, `isfinite(a / b)` would skip the very rows that it is meant to catch."""
-    callers = list[str]()  # the word before each open bracket
-    for before, word in itertools.pairwise(["", *words]):
-        if word == "(":
-            callers.append(before)
-        elif word == ")":
-            del callers[-1:]
-        elif word in _UNDEFINED and (test := next((each for each in callers if each in ("isnan", "isfinite")), None)):
-            raise DqError(
-                f"An undefined result, such as 0 / 0, is missing here, so {test}() cannot see it. "
-                "Test the operands, as in `b <> 0`, or write `a / b is not null`."
-            )
-
-
 def _message(error: Exception) -> str:
     """DuckDB's own words, without its excerpt of the generated query."""
     text = re.split(r"\n\s*LINE \d+:", str(error))[0]
@@ -232,6 +208,8 @@ def _message(error: Exception) -> str:
     if found := re.match(r'Binder Error: Column "(.+)" referenced that exists in the SELECT clause', text):
         fix = f"Correct the name, or select one of yours as {found[1]} (`null as {found[1]}` if you have none)."
         return f"There is no column '{found[1]}'. {fix}"
+    if "Max expression depth limit" in text:
+        return "The SQL nests too deeply. Put the terms of a long sum in brackets, in groups of at most 100."
     if text.startswith("Binder Error: Referenced column"):
         return f"{text.rstrip('.')}. Correct the name, or add the column."
     return f"{text.rstrip('.')}. Correct the SQL." if text.startswith(("Parser Error", "Binder Error")) else text
