@@ -2,7 +2,7 @@ import os
 from datetime import timedelta
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.alerts.servers import mail_server, web_server
 from tests.support import Sandbox
@@ -12,7 +12,14 @@ pytest_plugins = ["tests.servers"]
 # Without these, cloud clients probe metadata addresses.
 os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", AWS_EC2_METADATA_DISABLED="true")
 
-settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
 
 
