@@ -50,6 +50,8 @@ class Forecast:
 
 
 def forecast(past: Sequence[Point], day: int) -> Forecast:
+    if all(value == past[0][1] for _, value in past):
+        return _constant(past[0][1])
     weekdays: dict[int, list[Point]] = defaultdict(list)
     for point in past:
         weekdays[point[0] % 7].append(point)
@@ -64,9 +66,8 @@ def forecast(past: Sequence[Point], day: int) -> Forecast:
         groups = {name: group for name, group in groups.items() if (name in closed) == (own in closed)}
     values = [value for group in groups.values() for _, value in group]
     usual = median(values)
-    if sum(value != usual for value in values) <= (0 if whole and abs(usual) <= SMALL_COUNT else len(values) // 12):
-        slack = abs(usual) * 1e-9
-        return Forecast(LINEAR, usual, 0, slack, usual - slack, usual + slack)
+    if len(values) - values.count(usual) <= (0 if whole and abs(usual) <= SMALL_COUNT else len(values) // 12):
+        return _constant(usual)
     scale = _scale(values, [levels[name] for name in groups], whole)
     floor = {LOG: 0, ROOT: -math.ulp(0), LINEAR: -math.inf}[scale]
     scaled = {name: [(at - day, scale.to(x)) for at, x in group if x > floor] for name, group in groups.items()}
@@ -96,6 +97,11 @@ def forecast(past: Sequence[Point], day: int) -> Forecast:
     return Forecast(scale, centre, sigma, reach, low, high)
 
 
+def _constant(value: float) -> Forecast:
+    slack = abs(value) * 1e-9
+    return Forecast(LINEAR, value, 0, slack, value - slack, value + slack)
+
+
 def _scale(values: Sequence[float], levels: Sequence[float], whole: bool) -> Scale:
     if min(levels) < 0 or sum(value < 0 for value in values) > len(values) // 20:
         return LINEAR
@@ -110,22 +116,24 @@ def _inliers(groups: dict[int, list[Point]], least: float) -> dict[int, list[Poi
     slope = median([rise / run for group in steps.values() for run, rise in group] or [0.0])
     jumps = {name: [abs(rise - slope * run) for run, rise in group] for name, group in steps.items()}
     common = max(_limit([jump for group in jumps.values() for jump in group] or [0.0]), least, 1e-9)
-    flat = {name: [y - slope * at for at, y in group] for name, group in groups.items() if group}
+    flat = {name: sorted([y - slope * at for at, y in group]) for name, group in groups.items() if group}
     overall = median([y for ys in flat.values() for y in ys])
     # Weekends that swing widely would all be outliers by the measure of working days.
     levels = {name: median(ys) for name, ys in flat.items()}
-    quiet = [name for name, level in levels.items() if level < (min(levels.values()) + max(levels.values())) / 2]
+    halfway = (min(levels.values()) + max(levels.values())) / 2
+    quiet = [name for name, level in levels.items() if level < halfway]
     theirs = [jump for name in quiet for jump in jumps[name]]
     wide = _limit(theirs) if len(theirs) >= 8 else 0
     kept = {}
     for name, ys in flat.items():
         limit = wide if name in quiet and wide > 3 * common else common
-        ordered = sorted(ys)
-        below, above = ordered[(len(ys) - 1) // 2], ordered[len(ys) // 2]
+        below, above = ys[(len(ys) - 1) // 2], ys[len(ys) // 2]
         middle = (below + above) / 2
         if above - below > limit:
             middle = below if abs(below - overall) < abs(above - overall) else above
-        kept[name] = [point for point, y in zip(groups[name], ys, strict=True) if abs(y - middle) <= limit]
+        kept[name] = groups[name]
+        if middle - ys[0] > limit or ys[-1] - middle > limit:
+            kept[name] = [(at, y) for at, y in groups[name] if abs(y - slope * at - middle) <= limit]
     return kept
 
 

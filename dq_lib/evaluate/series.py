@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from dq_lib.checks.context import Context
 from dq_lib.checks.scope import DAY
 from dq_lib.evaluate.days import calendar, days_touched
-from dq_lib.evaluate.usual import expected_ranges
+from dq_lib.evaluate.usual import PAST_DAYS, expected_ranges
 from dq_lib.model.check import Check
 from dq_lib.model.errors import DqError
 from dq_lib.model.result import Measurement, Numbers, Segment, counts, jsonable
@@ -80,8 +80,10 @@ def with_stored_past(check: Check, measurement: Measurement, context: Context, f
             stored[_key(segment.by)][run.day.toordinal()] = segment
 
     def ranged(now: _N, past: Mapping[int, Numbers]) -> _N:
-        series: list[Numbers] = [*past.values(), now]
-        latest = _with_ranges(check, [*past, today], series, lost, keep=1)[0]
+        # As `Store.recent` counts a whole check's days, but each segment has its own.
+        telling = [day for day, numbers in past.items() if numbers.value or numbers.processed]
+        days = [day for day in past if len(telling) <= PAST_DAYS or day > telling[-PAST_DAYS - 1]]
+        latest = _with_ranges(check, [*days, today], [*(past[day] for day in days), now], lost, keep=1)[0]
         return replace(now, expected_low=latest.expected_low, expected_high=latest.expected_high)
 
     segments = {_key(segment.by): segment for segment in measurement.segments}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 from statistics import median
 
@@ -12,12 +13,14 @@ Range = tuple[float, float]
 
 MIN_POINTS, MIN_DAYS = 7, 14
 WINDOW = 63  # points
+PAST_DAYS = 2 * WINDOW  # of stored results: a baseline, and the one by which its own points were judged
 STEADY_SHIFT, ANY_SHIFT = 7, 14  # points at a new level before it is usual
 SPELL = 3  # alarms to one side that make a spell, such as a holiday season
 SEASON_DAYS = 21  # how long a spell with some usual days may last, as over Christmas, and be no new level
 RETURN_DAYS = 28  # how long the level before a shift stays usual too
 _EARLY = range(3, 28)  # points in a life so short that a fit takes its end for a trend
 _LARGEST = 1e150  # its square is still a float
+_in_outage = lru_cache(maxsize=7)(forecast)  # its weeks repeat
 
 
 def expected_ranges(
@@ -69,12 +72,16 @@ class _Past:
         return expected
 
     def _forecast(self, points: list[Point], day: int) -> Forecast:
+        if not self.zeros:
+            return forecast(self._without_spells(points), day)
         # A trend is not carried through a long outage: the same weekday soon after it began stands in.
-        weeks = max(0, day - points[-1][0] - RETURN_DAYS) // 7 if self.zeros else 0
-        return forecast(self._without_spells(points), day - 7 * weeks)
+        weeks = max(0, day - points[-1][0] - RETURN_DAYS) // 7
+        return _in_outage(tuple(self._without_spells(points)), day - 7 * weeks)
 
     def _without_spells(self, points: list[Point]) -> list[Point]:
         """A few spells would pass for noise, and widen the range for weeks. One that comes weekly is a new pattern."""
+        if not self.spells:
+            return points
         rare = {day for day in self.spells if len(self.spells.intersection(range(day - 21, day + 22, 7))) < 3}
         kept = [point for point in points if point[0] not in rare]
         return kept if len(kept) >= max(MIN_DAYS, 0.6 * len(points)) else points

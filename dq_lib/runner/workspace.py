@@ -16,12 +16,10 @@ from dq_lib.config.queries import find_checks, find_views, refuse_repeated_ids
 from dq_lib.config.selectors import select
 from dq_lib.config.settings import find_root, read_project
 from dq_lib.engines.sources import Sources
-from dq_lib.evaluate.usual import WINDOW
+from dq_lib.evaluate.usual import PAST_DAYS
 from dq_lib.model.check import Check
 from dq_lib.model.result import Result
 from dq_lib.store import Store, open_store
-
-_PAST_DAYS = 2 * WINDOW  # a baseline, and the one by which its own points were judged
 
 
 class Workspace:
@@ -68,7 +66,7 @@ class Workspace:
         @cache
         def history() -> dict[str, list[Result]]:
             by_id = defaultdict(list)
-            for result in self.store.recent([each.id for each in checks if each.needs_past], as_of.date(), _PAST_DAYS):
+            for result in self.store.recent([each.id for each in checks if each.needs_past], as_of.date(), PAST_DAYS):
                 by_id[result.id].append(result)
             return by_id
 

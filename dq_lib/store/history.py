@@ -16,7 +16,7 @@ from dq_lib.model.result import Result
 from dq_lib.model.run import Run, new_run_id
 from dq_lib.store.backing import Backing, Damaged
 from dq_lib.store.rows import Row, aware, naive, read_result, read_run, to_json, to_parquet
-from dq_lib.store.schema import DESCRIPTIVE, RESULTS, refuse_newer
+from dq_lib.store.schema import RESULTS, refuse_newer
 from dq_lib.store.writer import RunWriter
 
 MEASURED = "status not in ('error', 'disabled')"
@@ -24,6 +24,8 @@ _OLDEST_FIRST = "order by as_of_date, run_id, ordinal"
 _RUN_ERROR = "run_error"  # a kind of event
 _STAMP = "%Y%m%dT%H%M%S%f"  # how an id starts
 _WINDOWS = (2, 16, 128)  # how many of the newest runs are searched before all are
+_PAST = "check_id, as_of, kind, dataset, status, fingerprint, processed, pass_percent, value, segments, details"
+_SEGMENT_REACH = 3  # how many times further back a check with segments is read
 
 
 @dataclass(frozen=True)
@@ -214,17 +216,24 @@ class Store:
 
     def recent(self, checks: Iterable[str], until: date, days: int) -> list[Result]:
         """As `results`, but only the measured ones, and only as far back as gives each check so many telling days.
-        They lack what only describes a check.
+        They hold only what a later verdict needs.
 
-        A zero tells nothing, since only what came before shows that a long outage is one. Any segment might hold one.
+        A zero tells nothing, since only what came before shows that a long outage is one. Nor does a day on which a
+        segment alarmed at zero. Other days with segments count for less, since a segment may be seen on few of them.
         """
-        columns = ", ".join(name for name in RESULTS if name not in DESCRIPTIVE)
-        telling = "case when segments = '[]' and (value <> 0 or processed > 0 or kind = 'schema') then 1 else 0 end"
+        outage = " or ".join(
+            f"""segments like '%"status":"{status}","value":{zero},%'"""
+            for status in ("fail", "warn")
+            for zero in ("0", "0.0")
+        )
+        telling = f"""case
+            when segments <> '[]' then case when status <> 'pass' and ({outage}) then 0 else 1 end
+            when value <> 0 or processed > 0 or kind = 'schema' then {_SEGMENT_REACH} else 0 end"""
         later = "partition by check_id order by as_of_date desc rows between unbounded preceding and current row"
-        daily = _ranked(columns, self._where(checks, until=until), "check_id, as_of_date")
-        counted = f"select {columns}, sum({telling}) over ({later}) as told from {daily} where place = 1 and {MEASURED}"
-        sql = f"select {columns} from ({counted}) counted where told <= {int(days)} {_OLDEST_FIRST}"
-        return list(map(read_result, self.query(sql)))
+        daily = _ranked(f"as_of_date, {_PAST}", self._where(checks, until=until), "check_id, as_of_date")
+        counted = f"select {_PAST}, sum({telling}) over ({later}) as told from {daily} where place = 1 and {MEASURED}"
+        sql = f"select {_PAST} from ({counted}) counted where told <= {int(days) * _SEGMENT_REACH}"
+        return list(map(read_result, self.query(f"{sql} order by as_of, check_id")))
 
     def last_rows(self, columns: str, where: str = "1 = 1") -> list[Row]:
         """Some columns of each check's latest result that meets `where`."""

@@ -37,10 +37,6 @@ RESULTS = {
     "segments": "varchar",
     "details": "varchar",
 }
-DESCRIPTIVE = (
-    *("message", "name", "description", "source", "file", "sql_text", "where_text", "expect", "warn_unless", "owner"),
-    *("severity", "problem", "dimension", "scorecard", "tags", "key_columns", "impact_column", "show_columns", "link"),
-)
 # `state` is failing or, for a record that was open before the run, what became of it (see analytics.ledger).
 # `first_seen` starts the record's spell of failure, and `closed_at` is its latest fix. Both are an `as_of`.
 RECORDS = {

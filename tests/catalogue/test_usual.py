@@ -1,12 +1,19 @@
 import random
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.anomalies import HOLIDAYS, NOISY, SHAPES, alarms, holidays, poisson, score, shape
+from dq_lib.checks.context import Context
+from dq_lib.engines.sources import Sources
+from dq_lib.evaluate.series import with_stored_past
 from dq_lib.evaluate.usual import expected_ranges
+from dq_lib.model.check import Check, Dataset
+from dq_lib.model.clock import parse_as_of
+from dq_lib.model.result import Measurement, Numbers, Result, Segment
 
 
 def raised(values):
@@ -92,6 +99,20 @@ def test_a_quiet_table_that_dies_stays_unusual():
 def test_a_table_that_dies_young_stays_unusual(life, weekend):
     values = [(100 + day % 3) * (weekend if day % 7 > 4 else 1) for day in range(life)] + [0] * 90
     assert set(raised(values)) >= {day for day in range(life + 14, life + 90) if day % 7 < 5}
+
+
+def test_a_stored_segment_is_judged_on_its_own_days_however_long_it_has_been_dead():
+    now, check = parse_as_of("2026-12-01"), Check("c", "sum", Dataset("t"), by=("region",))
+
+    def segments(ago):
+        values = {"dead": 100 * (ago > 200), "alive": 50, "monthly": None if ago % 30 else 7}
+        return tuple(Segment(by={"region": name}, value=x) for name, x in values.items() if x is not None)
+
+    fields = {"id": "c", "kind": "sum", "dataset": "t", "status": "pass"}
+    past = [Result(**fields, as_of=now - timedelta(ago), segments=segments(ago)) for ago in range(370, 0, -1)]
+    context = Context(Sources({}), now, past=lambda check_id: past)
+    found = with_stored_past(check, Measurement(Numbers(), segments(0)), context, "").segments
+    assert [each.expected_low for each in found] == pytest.approx([100, 50, 7])
 
 
 def test_a_defect_that_is_fixed_for_good_becomes_usual():
