@@ -49,6 +49,7 @@ class Alert:
     run_link: str | None = None
     source_link: str | None = None
     empty: bool = False
+    fault: str = ""  # why the check cannot run, or could not until it recovered, without the place of the check
     channels: list[str] = field(default_factory=list)  # those that it is for
     told: list[str] = field(default_factory=list)  # those that have had any alert since the check went red
 

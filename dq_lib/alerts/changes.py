@@ -35,6 +35,8 @@ def find_alerts(run: Run, last: Mapping[str, Alert], project: Settings, settings
         unreadable = result.status == "error" and not result.problem
         routed = [each.name for each in settings.channels if each.wants(owned)]
         routed = routed or [each.name for each in settings.channels if unreadable]
+        if before and not red:
+            alert = replace(alert, fault=before.fault)
         told = before.told if before and before.change != "recovered" else []
         change = _change(alert, before, run, settings.remind) if red else "recovered"
         channels = (

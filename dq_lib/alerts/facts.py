@@ -1,5 +1,6 @@
 """Gathers what an alert says from a result and its run."""
 
+import re
 from math import isfinite
 from urllib.parse import urlencode
 
@@ -42,7 +43,13 @@ def describe(result: Result, run: Run, card: Scorecard | None, settings: AlertSe
         run_link=_run_link(result, run, settings),
         source_link=run.summary.get("link") or result.details.get("link"),
         empty=result.empty,
+        fault=_fault(result),
     )
+
+
+def _fault(result: Result) -> str:
+    place = rf"^(.*?[/\\])??{re.escape(result.file)}(:\d+)?: "
+    return re.sub(place, "", result.message) if result.status == "error" else ""
 
 
 def _batch(result: Result, run: Run) -> str:

@@ -1,8 +1,9 @@
 """What a message says, before a channel gives it its form. Every string here is plain text."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from dq_lib.alerts.alert import WORDS, Alert, most_urgent_first
 from dq_lib.model.display import is_web, plural, printable
@@ -13,6 +14,7 @@ class Paragraph:
     heading: str
     lines: tuple[str, ...] = ()
     links: tuple[tuple[str, str], ...] = ()  # label and address
+    checks: tuple[str, ...] = ()  # the ids of those that it is about
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,28 @@ def compose(alerts: Sequence[Alert], run_id: str) -> Message:
     suites = list(dict.fromkeys(alert.suite for alert in ordered if alert.suite))
     about = f" in {suites[0]}" if len(suites) == 1 else ""
     subject = f"{WORDS[ordered[0].change]}: {ordered[0].title}" if len(ordered) == 1 else f"{tally}{about}"
-    return Message(one_line(f"dq: {subject}", 150), tuple(paragraph(each, run_id) for each in ordered), tuple(ordered))
+    groups: dict[tuple[str, ...], list[Alert]] = {}
+    for each in ordered:
+        groups.setdefault((each.change, each.run_id, each.fault) if each.fault else (each.key,), []).append(each)
+    paragraphs = tuple(_shared(group, run_id) for group in groups.values())
+    return Message(one_line(f"dq: {subject}", 150), paragraphs, tuple(ordered))
+
+
+def _shared(alerts: Sequence[Alert], run_id: str) -> Paragraph:
+    """One fault, such as a source that cannot be reached, is told once, however many checks it stops."""
+    first, checks = alerts[0], tuple(each.check_id for each in alerts)
+    if len(alerts) > 1:
+        said = "They run again, and none fails." if first.change == "recovered" else first.fault
+        listed: dict[str, Any] = {
+            name: _some(getattr(each, name) for each in alerts) for name in ("suite", "dataset", "batch", "owner")
+        }
+        first = replace(first, check_id=plural(len(alerts), "check"), name=_some(checks), message=said, **listed)
+    return replace(paragraph(first, run_id), checks=checks)
+
+
+def _some(names: Iterable[str | None]) -> str:
+    found = list(dict.fromkeys(filter(None, names)))
+    return ", ".join(found[:3]) + (f" and {len(found) - 3:,} more" if found[3:] else "")
 
 
 def paragraph(alert: Alert, run_id: str) -> Paragraph:

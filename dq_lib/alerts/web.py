@@ -28,8 +28,8 @@ def send_slack(channel: Channel, message: Message) -> None:
         if shown and (
             len(blocks + more) > MAX_BLOCKS or len(json.dumps(blocks + more, ensure_ascii=False)) > MAX_TOTAL
         ):
-            rest = ", ".join(alert.check_id for alert in message.alerts[shown:])
-            text = f"And {len(message.paragraphs) - shown} more, on the app's Alerts page: {rest}"
+            rest = [check for each in message.paragraphs[shown:] for check in each.checks]
+            text = f"And {len(rest)} more, on the app's Alerts page: {', '.join(rest)}"
             blocks.append({"type": "section", "text": _plain(one_line(text, 1000), MAX_BLOCK)})
             break
         blocks += more
@@ -37,7 +37,7 @@ def send_slack(channel: Channel, message: Message) -> None:
 
 
 def send_webhook(channel: Channel, message: Message) -> None:
-    private = ("empty", "channels", "told")
+    private = ("empty", "fault", "channels", "told")
     alerts = [{k: v for k, v in asdict(each).items() if k not in private} for each in message.alerts]
     _post(channel, {"subject": message.subject, "alerts": alerts})
 

@@ -103,6 +103,25 @@ def test_hundreds_of_alerts_fit_one_slack_message(box, web):
     assert "300 newly failing" in body["text"]
 
 
+def test_an_unreachable_source_is_told_once(box, web):
+    configure(box, {"team": {"slack": f"{web.url}/slack"}, "hook": {"webhook": f"{web.url}/hook"}})
+    box.write("queries/more.yml", "dataset: orders\nchecks:\n- {kind: row_count}\n- {kind: unique, column: id}")
+    box.write("queries/typo.yml", "dataset: orders\nchecks: [{id: typo, kind: nope}]")
+    (box.root / "data").rmdir()
+    box.project.run(as_of="2027-01-01")
+    (box.root / "data").mkdir()
+    run(box, 2, 0)
+    down, up = (
+        [block["text"]["text"] for block in body["blocks"] if block["type"] == "section"]
+        for path, body in web.posts
+        if path == "/slack"
+    )
+    assert len(down) == 2 and down[0].startswith("Could not run [high] 3 checks: email, ") and "typo" in down[1]
+    assert down[0].count("There is no file or folder") == 1
+    assert len(up) == 1 and up[0].startswith("Recovered [high] 3 checks")
+    assert [len(body["alerts"]) for path, body in web.posts if path == "/hook"] == [4, 3]
+
+
 def test_a_rate_limit_is_waited_out(box, web, pauses):
     configure(box, {"team": {"slack": web.url}})
     web.answers += [(429, {"Retry-After": "7"}), (503, {})]
