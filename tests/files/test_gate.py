@@ -35,7 +35,7 @@ def rows(to):
 
 
 def counts(run):
-    assert not run.errors
+    assert not run.errors, run.errors[0]
     return tuple(run.summary[name] for name in ("read", "loaded", "rejected"))
 
 
@@ -314,8 +314,45 @@ def test_an_edited_file_is_not_guessed_at(gate, tmp_path, size):
     assert counts(keyed) == (size, 1, 0) and "What was loaded stays" in keyed.warnings[0]
     grown = gate(edited + "-1,8\n", checks=checks, append=True)
     assert counts(grown) == (size + 1, 1, 0) and not grown.warnings
-    other = gate(first + "-2,8\n", checks=checks, append=True, name="next.csv")
-    assert counts(other) == (size + 1, size + 1, 0) and "loaded whole" in other.warnings[0]
+    assert counts(gate(first, checks=checks, append=True, new_batch=True))[1] == 0
+    assert counts(gate(first + "-2,8\n", checks=checks, append=True, new_batch=True))[1] == size + 1
+
+
+@pytest.mark.parametrize("name", ["hours (1).csv", "Copy of Hours.csv", "hours_v2 final.tsv"])
+def test_a_grown_copy_adds_its_new_rows(add, name):
+    add("hours.csv", 1, 2)
+    assert add(name, 1, 2, 3) == 1
+
+
+def test_copies_that_arrive_together_add_each_new_row_once(tmp_path):
+    (tmp_path / "t").mkdir()
+    for files in ({"a.csv": "1\n2"}, {"a (1).csv": "1\n2\n3", "a (2).csv": "1\n2\n3\n4"}, {}):
+        for name, numbers in files.items():
+            saved(tmp_path / "t", f"n\n{numbers}\n", name)
+        dq_lib.gate(tmp_path, {"dataset": "t", "columns": {"n": "int"}}, tmp_path / "o.parquet", append=True)
+    assert rows(tmp_path / "o.parquet") == [(1,), (2,), (3,), (4,)]
+
+
+def test_another_name_stops_only_where_chance_is_ruled_out(add, tmp_path):
+    add("march.csv", *range(20))
+    for numbers, held in ((range(30), "all"), (range(1, 30), "most of")):
+        with pytest.raises(AssertionError, match=f"has {held} the rows"):
+            add("to date.csv", *numbers)
+    assert add("april.csv", *range(15, 40)) == 25
+    chance = random.Random(6)
+    for day in ("monday", "tuesday"):  # with few possible rows, each batch has most of the last
+        assert add(f"{day}.csv", *chance.choices(range(100, 200), k=400)) == 400
+
+
+@pytest.mark.parametrize(("before", "name"), [(0, "in.csv"), (3, "in.csv"), (0, "approved.csv")])
+def test_a_column_that_is_filled_in_doubles_no_row(gate, tmp_path, before, name):
+    def sheet(numbers, filled):
+        return "n,by\n" + "".join(f"{n},{'ops' * (n < filled)}\n" for n in numbers)
+
+    checks = [{"kind": "row_count"}]
+    gate(sheet(range(10), before), checks=checks)
+    assert "renamed or filled in" in gate(sheet(range(12), 12), checks=checks, name=name, append=True).errors[0]
+    assert counts(gate(sheet(range(8, 20), 20), checks=checks, name=name, append=True)) == (12, 12, 0)
 
 
 def test_a_row_that_is_broken_and_mended_loads_once(add):
@@ -380,7 +417,28 @@ def test_a_table_that_is_changed_by_hand(gate, tmp_path):
     noted = "n,h,note\n1,8,\n2,10,\n3,7.5,\n4,1,late\n"
     assert counts(after("alter table t add note text", noted)) == (4, 1, 0)
     assert counts(after("delete from t where n < 3", noted)) == (4, 2, 0)
-    assert "other columns" in after("alter table t rename h to x", noted.replace("h,", "x,")).warnings[0]
+    assert "renamed or filled in" in after("alter table t rename h to x", noted.replace("h,", "x,")).errors[0]
+
+
+def test_a_table_may_have_the_name_of_a_working_table(gate, tmp_path):
+    to = f"{tmp_path}/w.duckdb#hashed"
+    assert [counts(gate(GOOD, to, append=True))[1] for _ in range(2)] == [3, 0] and rows(to) == ROWS
+
+
+def test_json_in_postgres_loads_once(gate, postgres_url):
+    import psycopg
+
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute("create table t (doc json, n int)")
+        for text, loaded in (("[1],1\n", 1), ("[1],1\n", 0), ("[1],1\n[2],1\n", 1)):
+            checks = {"key": "n", "checks": [{"kind": "row_count"}]}
+            assert counts(gate(f"doc,n\n{text}", f"{postgres_url}#t", checks, append=True))[1] == loaded
+        assert connection.execute("select doc from t").fetchall() == [([1],), ([2],)]
+
+
+def test_a_whole_number_too_long_for_bigint_is_kept(gate, tmp_path):
+    gate(f"n\n1\n{2**63}\n", checks={"columns": {"n": "int"}})
+    assert rows(tmp_path / "out.parquet") == [(1,), (2**63,)]
 
 
 def test_the_key_of_one_check_is_not_the_key_of_the_file(gate):

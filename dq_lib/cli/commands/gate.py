@@ -18,6 +18,7 @@ from dq_lib.model.run import Run
 @click.option("--to", metavar="DEST", help="A Parquet file, or a table as DATABASE#TABLE.")
 @click.option("--append", is_flag=True, help="Add to a destination that exists. No row is added twice.")
 @click.option("--replace", is_flag=True, help="Overwrite a destination that exists.")
+@click.option("--new-batch", is_flag=True, help="Append the file whole, though it has rows of an earlier one.")
 @click.option("--quarantine", metavar="DEST", help="Load the good rows, and put the others here. May be a CSV file.")
 @click.option("--archive", metavar="DIR", help="Keep the input in this folder or s3:// prefix.")
 @read_option

@@ -27,6 +27,7 @@ def gate(
     *,
     append: bool = False,
     replace: bool = False,
+    new_batch: bool = False,
     quarantine: Place | None = None,
     archive: Place | None = None,
     then: Steps = (),
@@ -38,10 +39,12 @@ def gate(
 
     `to` is a Parquet file, or a table as DATABASE#TABLE. With `quarantine` the good rows load and the others go
     there. `archive` keeps the input, and `then` lists commands to run after the load, each as its arguments.
+    `new_batch` appends the data whole where it would be taken for a version of an earlier file.
     """
     from dq_lib.workflows.gate.passage import pass_through
 
-    route = Route(to, mode_of(append, replace) or "create", quarantine, archive, read_steps(then), link=link)
+    mode = mode_of(append, replace) or "create"
+    route = Route(to, mode, quarantine, archive, read_steps(then), link=link, new_batch=new_batch)
     run = Run(new_run_id(), parse_as_of(as_of), command="gate")
     with open_adhoc(data, checks, run.as_of, read=read) as (found, context):
         run = pass_through(run, data, found, context, route)
@@ -56,6 +59,7 @@ def gate_project(
     *,
     append: bool = False,
     replace: bool = False,
+    new_batch: bool = False,
     quarantine: Place | None = None,
     archive: Place | None = None,
     then: Steps | None = None,
@@ -71,6 +75,7 @@ def gate_project(
     from dq_lib.workflows.run import conclude
 
     given: dict[str, Any] = {"mode": mode_of(append, replace), "archive": archive, "link": link}
+    given |= {"new_batch": new_batch or None}
     given |= {key: in_source(project.settings, text) or text for key, text in (("to", to), ("quarantine", quarantine))}
     given |= {"then": None if then is None else read_steps(then)} | ({} if checks is None else {"data": data})
     name = _name(project, data, checks)

@@ -112,9 +112,10 @@ def _values(db: DuckDB, table: Table, jobs: Sequence[Job]) -> list[str]:
         if (column.respelled and column.name not in amounts) or column.family == "null":
             sql = _as_typed(db, column)
         elif column.family == "int" and (column.raw or "HUGE" in column.type_name):
-            too_long = (
-                f"select 1 from {table.sql} where {sql} is not null and try_cast({sql} as bigint) is null limit 1"
-            )
+            # The first test spares nearly every cell a second conversion.
+            short = f"regexp_full_match({_as_typed(db, column)}, '-?\\d{{1,18}}')"
+            lost = f"case when {short} then false else {sql} is not null and try_cast({sql} as bigint) is null end"
+            too_long = f"select 1 from {table.sql} where {lost} limit 1"
             sql = f"cast({sql} as {'decimal(38, 0)' if db.fetch(table.statement.query(too_long)) else 'bigint'})"
         values.append(sql)
     return values

@@ -14,10 +14,12 @@ from dq_lib.workflows.gate.batch import Batch
 from dq_lib.workflows.gate.fit import Field, Misfit, fit
 from dq_lib.workflows.gate.receipts import forget, take_receipts
 from dq_lib.workflows.gate.repeats import note_files
-from dq_lib.workflows.gate.settings import Destination, Mode
+from dq_lib.workflows.gate.settings import Destination, Mode, Route
 from dq_lib.workflows.gate.targets import LocalWriter, Target, open_target
 
 REASONS = "dq_reasons"
+# PostgreSQL's types that cannot be grouped, and so are compared as text.
+_INCOMPARABLE = ("json", "_json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle")
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ class Load:
     timezone: str
     keyed: bool  # whether a row that the destination has already is the same record
     remembered: bool = True  # whether the destination notes which files it has had
+    new_batch: bool = False
 
 
-def good_rows(batch: Batch, destination: Destination, mode: Mode, sift: bool, timezone: str) -> Load:
+def good_rows(batch: Batch, destination: Destination, route: Route, timezone: str) -> Load:
     fields = tuple(Field(column, f"v{at}", batch.texts[at]) for at, column in enumerate(batch.columns))
-    return Load(batch, destination, mode, fields, f"{REASONS} is null" if sift else "true", timezone, bool(batch.key))
+    where = f"{REASONS} is null" if route.quarantine else "true"
+    return Load(batch, destination, route.mode, fields, where, timezone, bool(batch.key), new_batch=route.new_batch)
 
 
 def rejected_rows(batch: Batch, destination: Destination, mode: Mode, timezone: str) -> Load:
@@ -89,9 +93,9 @@ def run_load(load: Load) -> tuple[int, list[str]]:
 @contextmanager
 def _opened(load: Load, trial: bool) -> Iterator[tuple[DuckDB, Target]]:
     try:
-        with DuckDB(load.timezone) as db, open_target(load.destination, load.mode, load.timezone, trial) as target:
-            db.fetch(f"create view everything as from {read_parquet([load.batch.rows])}")
-            db.fetch(f"create view chosen as from everything where {load.where}")
+        with DuckDB(load.timezone) as db, open_target(db, load.destination, load.mode, trial) as target:
+            db.fetch(f"create temp view everything as from {read_parquet([load.batch.rows])}")
+            db.fetch(f"create temp view chosen as from everything where {load.where}")
             yield db, target
     except (DqError, OSError) as error:
         raise SourceError(f"Nothing was loaded into {load.destination}: {error}") from None
@@ -141,37 +145,48 @@ def _insert(db: DuckDB, load: Load, target: Target, values: dict[str, str], scra
         writer.execute(f"delete from {target.table}")
     if not adding:
         forget(target)
-    warnings = note_files(db, target, take_receipts(db, values, load.where), load.keyed) if load.remembered else []
+    warnings = []
+    if load.remembered:
+        warnings = note_files(db, target, take_receipts(db, values, load.where), values, load.keyed, load.new_batch)
     outputs = ", ".join(f"{sql} as {db.dialect.quote(name)}" for name, sql in values.items())
-    if adding and load.remembered and db.fetch("from known limit 1"):
+    if adding and load.remembered and db.fetch(f"from known where {'spare' if load.keyed else 'true'} limit 1"):
         rows = f"select {outputs} from chosen left join known using ({FILE}, {ROW}) where"
-        order = f"order by {FILE}, {ROW}"
-        doubtful = f"{rows} {'spare is not true' if load.keyed else 'not spare'} {order}"
-        fresh = "" if load.keyed else f"{rows} spare is null {order}"
+        unknown = f"{rows} spare is {'not true' if load.keyed else 'null'} order by {FILE}, {ROW}"
+        doubtful, fresh = (unknown, "") if load.keyed else (f"{rows} not spare", unknown)
     else:
         rows = f"select {outputs} from chosen"
         doubtful, fresh = (rows, "") if adding and load.keyed else ("", rows)
     added = 0
     if doubtful:
-        writer.insert_parquet(scratch, db.export(doubtful)[0])
+        target.insert(db, scratch, doubtful)
         added += _insert_absent(load, target, list(values), scratch)
     if fresh:
-        added += writer.insert_parquet(target.table, db.export(fresh)[0])
+        added += target.insert(db, target.table, fresh)
     return added, warnings
 
 
 def _insert_absent(load: Load, target: Target, names: Sequence[str], scratch: str) -> int:
     """Adds the rows that the table lacks. Of three equal rows, of which it has two, that is one."""
-    writer = target.writer
-    columns = ", ".join(map(writer.dialect.quote, names))
+    writer, quote = target.writer, target.writer.dialect.quote
+    types = {column.name: column.type_name for column in writer.engine.describe(f"select * from {target.table}")}
+    as_text = {name for name in names if types.get(name) in _INCOMPARABLE}
+    there = {name: f"cast({quote(name)} as text)" if name in as_text else quote(name) for name in names}
+    back = ", ".join(f"cast({quote(name)} as {types[name]})" if name in as_text else quote(name) for name in names)
+    columns, cells = ", ".join(map(quote, names)), ", ".join(f"{sql} as {quote(name)}" for name, sql in there.items())
     keys = [name for name, field in zip(names, load.fields, strict=True) if field.column.name in load.batch.key]
-    key = writer.dialect.quote((keys or names)[0])
-    numbered = f"select {columns}, row_number() over (partition by {columns} order by {key}) as dq_copy from"
-    near = f"{key} is null or {key} in (select {key} from {scratch})"
-    absent = f"({numbered} {scratch} except {numbered} {target.table} where {near}) dq_absent"
-    count = int(writer.fetch(f"select count(*) from {absent}")[0][0])
+    first = (keys or names)[0]
+    near = f"{there[first]} is null or {there[first]} in (select {there[first]} from {scratch})"
+    mine, theirs = (
+        f"(select {cells} from {scratch}) dq_mine",
+        f"(select {cells} from {target.table} where {near}) dq_theirs",
+    )
+    both = f"select {columns}, 1 as dq_side from {mine} union all select {columns}, -1 from {theirs}"
+    surplus = f"select sum(dq_side) as dq_more from ({both}) dq_both group by {columns}"
+    count = int(writer.fetch(f"select sum(dq_more) from ({surplus}) dq_surplus where dq_more > 0")[0][0] or 0)
+    numbered = f"select {columns}, row_number() over (partition by {columns} order by {quote(first)}) as dq_copy from"
+    absent = f"({numbered} {mine} except {numbered} {theirs}) dq_absent"
     if count == int(writer.fetch(f"select count(*) from {scratch}")[0][0]):
         absent = scratch  # which keeps their order
     if count:
-        writer.execute(f"insert into {target.table} ({columns}) select {columns} from {absent}")
+        writer.execute(f"insert into {target.table} ({columns}) select {back} from {absent}")
     return count

@@ -112,7 +112,7 @@ def _deliver(
             Path(file.address).resolve() == each.location for file in batch.inputs if file.address
         ):
             raise DqError(f"Nothing was loaded: {each} is the data being checked. Write elsewhere.")
-    load = good_rows(batch, to, route.mode, bool(aside), dataset.timezone)
+    load = good_rows(batch, to, route, dataset.timezone)
     if absent := try_load(load):
         warnings.append(f"The batch has no {', '.join(absent)}, so {to} fills in its defaults.")
     if route.archive and good:

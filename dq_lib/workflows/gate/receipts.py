@@ -1,5 +1,6 @@
 """What a destination remembers of the files that it has had: a receipt for each, and a hash of every row."""
 
+import json
 import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +20,7 @@ class Receipt(NamedTuple):
     id: str
     line: str  # the id of the file's first version
     file: str
-    shape: str  # a hash of its columns' names
+    shape: str  # JSON: how many values each of its columns has
     digest: str  # of its rows in any order, so that saving it again, or sorting it, does not make it new
     size: int
     rejected: int
@@ -30,30 +31,43 @@ class Receipt(NamedTuple):
     def name(self) -> str:
         return self.file or "a DataFrame"
 
+    @property
+    def filled(self) -> dict[str, int]:
+        return dict(json.loads(self.shape))
+
 
 def take_receipts(db: DuckDB, values: Mapping[str, str], where: str) -> list[Receipt]:
     """Also makes the table `hashed`. `values` are SQL for a row as it would be loaded, and `where` says which load."""
-    # A missing value adds nothing, so a row stays the same when the sheet gains a column that is empty there.
-    tags = {name: f"{zlib.crc32(name.casefold().encode()):x}" for name in values}
-    names = sorted(values, key=str.casefold)
-    columns = zip(
-        names, db.describe(f"select {', '.join(values[name] for name in names)} from everything"), strict=True
-    )
-    cells = ", ".join(f"'{tags[name]}' || {_settled(values[name], column.family)}" for name, column in columns)
-    shape = db.dialect.string(" ".join(sorted(tags.values())))
     db.fetch(
-        f"create temp table hashed as select {FILE}, {ROW}, {where} as good, "
-        f"cast(md5_number_lower(concat({cells})) >> 16 as bigint) as hash from everything"
+        f"create temp table hashed as select {FILE}, {ROW}, {where} as good, {row_hash(db, values)} as hash "
+        "from everything"
     )
+    counts = db.fetch(
+        f"select {FILE}, {', '.join(f'count({sql})' for sql in values.values())} from everything group by 1"
+    )
+    shapes = {file: json.dumps(dict(zip(values, filled, strict=True))) for file, *filled in counts}
     marks = f"coalesce(array_to_string(min(hash, {MARKS}) filter (good), ' '), '')"
-    outputs = f"{FILE}, md5({shape}), cast(sum(hash) as varchar), count(*), count(*) filter (not good), 0, {marks}"
+    outputs = f"{FILE}, cast(sum(hash) as varchar), count(*), count(*) filter (not good), 0, {marks}"
     rows = db.fetch(f"select {outputs} from hashed group by 1 order by 1")
-    return [Receipt(name := os.urandom(8).hex(), name, *row) for row in rows]
+    return [Receipt(name := os.urandom(8).hex(), name, file, shapes[file], *rest) for file, *rest in rows]
+
+
+def row_hash(db: DuckDB, values: Mapping[str, str]) -> str:
+    """A missing value adds nothing, so a row stays the same when the sheet gains a column that is empty there."""
+    names = sorted(values, key=str.casefold)
+    columns = db.describe(f"select {', '.join(values[name] for name in names)} from everything")
+    cells = (
+        f"'{zlib.crc32(name.casefold().encode()):x}' || {_settled(values[name], column.family)}"
+        for name, column in zip(names, columns, strict=True)
+    )
+    return f"cast(md5_number_lower(concat({', '.join(cells)})) >> 16 as bigint)"
 
 
 def _settled(value: str, family: Family) -> str:
     """Text that stays the same when a column's type is widened: whole numbers to fractions, or days to times."""
     text = f"cast({value} as varchar)"
+    if family == "timestamptz":  # whose text is slow to make, and differs between time zones
+        return f"coalesce(cast(epoch_us({value}) as varchar), {text})"
     if family == "timestamp":
         return f"replace({text}, ' 00:00:00', '')"
     if family == "decimal":
@@ -70,8 +84,8 @@ def add_receipts(target: Target, receipts: Sequence[Receipt], outdated: Iterable
     writer = target.writer
     for each in outdated:
         writer.execute(f"update {target.loads} set {writer.name('marks')} = '' {_where(target, id=each.id)}")
-    for at in range(0, len(receipts), 50):  # which keeps a statement under Snowflake's 1 MB
-        rows = (", ".join(map(writer.dialect.literal, (target.label, *each))) for each in receipts[at : at + 50])
+    for at in range(0, len(receipts), 10):  # which keeps a statement under Snowflake's 1 MB
+        rows = (", ".join(map(writer.dialect.literal, (target.label, *each))) for each in receipts[at : at + 10])
         writer.execute(f"insert into {target.loads} values ({'), ('.join(rows)})")
 
 
@@ -84,8 +98,7 @@ def read_hashes(target: Target, line: str) -> list[str]:
 def add_hashes(db: DuckDB, target: Target, rows: str) -> None:
     """`rows` is a query for the columns `line`, `id`, `hash` and the row's number."""
     outputs = f"{db.dialect.string(target.label)} as target, line, id, string_agg(hash, ' ') as hashes"
-    path, _ = db.export(f"select {outputs} from ({rows}) group by line, id, {ROW} // {_PER_ROW}")
-    target.writer.insert_parquet(target.hashes, path)
+    target.insert(db, target.hashes, f"select {outputs} from ({rows}) group by line, id, {ROW} // {_PER_ROW}")
 
 
 def forget(target: Target) -> None:

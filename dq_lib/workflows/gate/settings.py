@@ -20,6 +20,7 @@ GATE = {
     "checks": Setting("text", "Its checks file.", required=True),
     "to": Setting("text", "Where good rows go: a Parquet file, or a table as DATABASE#TABLE."),
     "mode": Setting("text", "What to do when the destination exists.", choices=("append", "replace")),
+    "new_batch": Setting("bool", "Whether each file is appended whole, however like an earlier one it is."),
     "quarantine": Setting("text", "Where failing rows go: a Parquet or CSV file, or a table."),
     "archive": Setting("text", "The folder or s3:// prefix that keeps each loaded input."),
     "then": Setting("any", "Commands to run after a load, each a list of arguments."),
@@ -52,6 +53,7 @@ class Route:
     timeout: int = 3600
     link: str | None = None
     sample: bool = False
+    new_batch: bool = False
     folder: Path | None = None  # where the next steps run
 
 

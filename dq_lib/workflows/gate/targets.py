@@ -48,9 +48,6 @@ class LocalWriter:
         listed = ", ".join(f"{self.name(name)} {kind}" for name, kind in columns.items())
         self.execute(f"create {'temporary ' * temporary}table if not exists {table} ({listed})")
 
-    def insert_parquet(self, table: str, path: Path) -> int:
-        return int(self.execute(f"insert into {table} by name from {read_parquet([path])}")[0][0])
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.execute("begin")
@@ -76,35 +73,40 @@ class Target:
     memory: str = HASHES  # where users find the hashes
     is_file: bool = False
 
+    def insert(self, db: DuckDB, table: str, rows: str) -> int:
+        """`rows` is a query of `db`, which is also the engine of a local destination."""
+        if isinstance(self.writer, LocalWriter):
+            return int(db.fetch(f"insert into {table} by name {rows}")[0][0])
+        return self.writer.insert_parquet(table, db.export(rows)[0])
+
     def create_memory(self) -> None:
         self.writer.create_table(self.loads, _MEMORY[LOADS])
         self.writer.create_table(self.hashes, _MEMORY[HASHES])
 
 
 @contextmanager
-def open_target(destination: Destination, mode: Mode, timezone: str, trial: bool) -> Iterator[Target]:
+def open_target(db: DuckDB, destination: Destination, mode: Mode, trial: bool) -> Iterator[Target]:
     """In a `trial` nothing is created."""
     location = destination.location
     if isinstance(location, str):
         with open_writer(location) as writer:
             yield _table(writer, destination, writer.engine.tables())
         return
-    with DuckDB(timezone) as db:
-        if not trial:
-            location.parent.mkdir(parents=True, exist_ok=True)
-        if destination.table:
-            yield _database(db, destination, trial)
-        elif trial:
+    if not trial:
+        location.parent.mkdir(parents=True, exist_ok=True)
+    if destination.table:
+        yield _database(db, destination, trial)
+    elif trial:
+        yield _file(db, location, mode, trial)
+    else:
+        with _locked(location.parent):
             yield _file(db, location, mode, trial)
-        else:
-            with _locked(location.parent):
-                yield _file(db, location, mode, trial)
-                _save(db, location)
+            _save(db, location)
 
 
-def _table(writer: "Writer | LocalWriter", destination: Destination, tables: Mapping[str, str]) -> Target:
+def _table(writer: "Writer | LocalWriter", destination: Destination, tables: Mapping[str, str], *within: str) -> Target:
     name = destination.table or ""
-    *schema, _ = parts = name.split(".")
+    *schema, _ = parts = [*within, *name.split(".")]
     found = tables.get(name) or next((sql for each, sql in tables.items() if each.casefold() == name.casefold()), None)
     loads, hashes = writer.name(*schema, LOADS), writer.name(*schema, HASHES)
     return Target(writer, found or writer.name(*parts), loads, hashes, parts[-1].casefold(), bool(found))
@@ -117,8 +119,9 @@ def _database(db: DuckDB, destination: Destination, trial: bool) -> Target:
         mine = "from information_schema.tables where table_catalog = 'dq_target'"
         for schema, table in db.fetch(f"select table_schema, table_name {mine}"):
             names = [f"{schema}.{table}", *[table] * (schema == "main")]
-            tables |= dict.fromkeys(names, LocalWriter(db).name(schema, table))
-    return _table(LocalWriter(db), destination, tables)
+            tables |= dict.fromkeys(names, LocalWriter(db).name("dq_target", schema, table))
+    # Without its catalogue, a name could mean one of the gate's own temporary tables.
+    return _table(LocalWriter(db), destination, tables, "dq_target")
 
 
 def _file(db: DuckDB, path: Path, mode: Mode, trial: bool) -> Target:
