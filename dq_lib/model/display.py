@@ -4,9 +4,11 @@ import html
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeGuard
+from typing import Literal, TypeGuard
 
 from dq_lib.model.condition import Number
+
+Unit = Literal["percent", "count", "money", "number"]
 
 SYMBOLS = {"pass": "✓", "warn": "!", "fail": "✗", "error": "‼", "no_data": "∅", "disabled": "·"}
 COLOURS = {

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from dq_lib.model import display
 from dq_lib.model.condition import Number
-
-Unit = Literal["percent", "count", "money", "number"]
+from dq_lib.model.display import Unit
 
 STATUS_WORDS = {
     "error": "Error",

@@ -10,6 +10,7 @@ import altair as alt
 from dq_lib.analytics.current import day_text
 from dq_lib.analytics.series import Point
 from dq_lib.model import display
+from dq_lib.model.display import Unit
 from dq_lib.model.governance import Incident
 from dq_lib.report.charts.style import (
     BLUE,
@@ -22,7 +23,7 @@ from dq_lib.report.charts.style import (
     legend,
     status_colour,
 )
-from dq_lib.report.words import STATUS_WORDS, Unit, amount
+from dq_lib.report.words import STATUS_WORDS, amount
 
 _SHAPES = {"fail": "cross", "error": "cross", "warn": "triangle-up"}
 _TOOLTIP = [alt.Tooltip("when:N", title="Date"), alt.Tooltip("text:N", title="Value")]

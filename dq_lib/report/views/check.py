@@ -18,10 +18,11 @@ from dq_lib.analytics.series import by_day, day_points, fail_percent, limits, ma
 from dq_lib.analytics.standing import RED, WORST_FIRST, Standing, worst_first, worst_light
 from dq_lib.config.settings import Settings
 from dq_lib.model import display
+from dq_lib.model.display import Unit
 from dq_lib.model.record import Record
 from dq_lib.model.result import Numbers, Result
 from dq_lib.report.charts.trend import shaded, trend
-from dq_lib.report.words import STATUS_WORDS, Headline, Tile, Unit, listed, plain, signed, status_text, tile
+from dq_lib.report.words import STATUS_WORDS, Headline, Tile, listed, plain, signed, status_text, tile
 from dq_lib.store import Store
 
 LINK = "Link"  # the column of a record's address
