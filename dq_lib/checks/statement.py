@@ -20,11 +20,12 @@ class Statement:
         self.views: dict[str, str] = {}  # each after those that it reads
         self.canonical: list[str] = []  # all the users' SQL taken in, for the fingerprint
         self.doubts: dict[str, str] = {}  # why a column of the dataset has no type, by its lower-case name
+        self.floats = frozenset[str]()  # the lower-case names of the dataset's columns of floats
 
     def copy(self) -> "Statement":
         other = Statement(self.context, self.engine, self.timezone)
         other.views, other.canonical = dict(self.views), list(self.canonical)
-        other.doubts = dict(self.doubts)
+        other.doubts, other.floats = dict(self.doubts), self.floats
         return other
 
     @property
@@ -83,7 +84,7 @@ class Statement:
             else:
                 tables.append(name)
         self.engine.prepare(tables)
-        self.engine.guard(sql.words)
+        self.engine.guard(sql.words, any(word.strip('"').lower() in self.floats for word in sql.words))
         refuse_doubtful(sql.bind(dict.fromkeys(PARAMETERS, "null")), tables, self.doubts, self.engine)
         self.canonical.append(sql.canonical)
         now, dialect = self.local_as_of, self.engine.dialect

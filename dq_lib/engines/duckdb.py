@@ -134,9 +134,9 @@ class DuckDB(Engine):
     def tables(self) -> dict[str, str]:
         return {}
 
-    def guard(self, words: Sequence[str]) -> None:
+    def guard(self, words: Sequence[str], floats: bool) -> None:
         undefined.refuse_blind_tests(words)
-        self._reguard(self._words.union(words))
+        self._reguard(self._words | undefined.telling(words, floats))
 
     def _reguard(self, words: frozenset[str]) -> None:
         had, needed = undefined.to_guard(self._words), undefined.to_guard(words)

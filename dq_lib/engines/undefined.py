@@ -15,13 +15,20 @@ _MAKERS = {
     "log": ("a", "a, b"),
 }
 # What makes a NaN of infinities. Their macros slow all arithmetic, dq's own too, so they come only with a maker.
-_CARRIERS = {"+": ("a", "a, b"), "-": ("a", "a, b"), "*": ("a, b",)}
+_CARRIERS = {"+": ("a", "a, b"), "-": ("a", "a, b"), "*": ("a, b",), "//": ("a, b",)}
 _PARAMETERS = _MAKERS | _CARRIERS
+_STORED = "a column of floats"  # it may hold infinities, and so counts as a maker
+
+
+def telling(words: Sequence[str], floats: bool) -> set[str]:
+    """Those that decide which macros are needed."""
+    found = _PARAMETERS.keys() & words
+    return found | {_STORED} if found and floats else found
 
 
 def to_guard(words: Set[str]) -> set[str]:
-    """The operators and functions that need a macro, where users' SQL has these words."""
-    return _PARAMETERS.keys() & words if _MAKERS.keys() & words else set()
+    """The operators and functions that need a macro, given the `telling` words of users' SQL."""
+    return _PARAMETERS.keys() & words if words - _CARRIERS.keys() else set()
 
 
 def macro(name: str) -> str:
@@ -42,5 +49,5 @@ def refuse_blind_tests(words: Sequence[str]) -> None:
         elif word in _PARAMETERS and (test := next((each for each in callers if each in ("isnan", "isfinite")), None)):
             raise DqError(
                 f"An undefined result, such as 0 / 0, is missing here, so {test}() cannot see it. "
-                "Test the operands, as in `b <> 0`, or write `a / b is not null`."
+                "Test the operands, as in `b <> 0` or `isfinite(a)`."
             )

@@ -42,3 +42,10 @@ def test_a_sum_too_long_for_the_macros_says_how_to_write_it(box):
     group = "+".join(["low"] * 100)
     run = expressions(box, f"({group}+{group}) / 200 = -8", f"(({group})+({group})) / 200 = -8")
     assert [each.status for each in run] == ["error", "pass"] and "groups of at most 100" in run[0].message
+
+
+def test_stored_infinities_that_cancel_are_skipped(box):
+    checks = "- {kind: expression, sql: '\"Big\" - big > 0'}\n- {kind: expression, sql: big // big > 0}"
+    run = box.check("from (values ('inf'::double), (2)) t(\"Big\")", checks)
+    assert [(each.passed, each.failed, each.skipped) for each in run] == [(0, 1, 1), (1, 0, 1)]
+    assert run[0].failing_rows()["Big"].tolist() == [2]
