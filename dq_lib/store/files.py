@@ -23,7 +23,7 @@ from dq_lib.store.reader import PRUNED, Reader
 from dq_lib.store.rows import Row, to_parquet
 from dq_lib.store.schema import FORMAT, OF_RUNS, TABLES, with_tables
 from dq_lib.store.shelves import PARTIAL, Shelf, trying
-from dq_lib.store.vault import DOUBLED, Part, Vault
+from dq_lib.store.vault import DOUBLED, WITNESSES, Part, Vault
 
 MERGE_AT = 16  # small files in one table
 # In bytes. Larger files are left alone, which bounds what one merge costs. Merged ones are far denser.
@@ -59,6 +59,8 @@ class FileBacking:
             for table, name in added.items() if _is_full(error) else ():
                 self._vault.delete(table, name)
             raise
+        for table, name in added.items():
+            self._vault.witness(table, name)
 
     def _with_tables(self, sql: str, runs: Sequence[str] | None, hidden: str | None) -> str:
         self._reader.load_runs()
@@ -101,7 +103,8 @@ class FileBacking:
     def _hide(self, runs: Sequence[str]) -> None:
         """These rows stay for good, so that a merge which began earlier cannot bring a run back."""
         if rows := [{"run_id": run, "format": FORMAT, "status": PRUNED} for run in runs]:
-            self.append(new_run_id(), {"dq_runs": to_parquet(self._reader.db, "dq_runs", rows)})
+            self._vault.discard(set(runs))
+            self._vault.add("dq_runs", [new_run_id()], to_parquet(self._reader.db, "dq_runs", rows))
 
     def _delete_copies(self) -> None:
         for part in repair.examine(self._reader, DOUBLED).sound:
@@ -146,12 +149,12 @@ class FileBacking:
 
     def _replace(self, parts: Sequence[Part], sql: str, batches: set[str]) -> None:
         if batches:
-            db = self._reader.db
+            db, table = self._reader.db, parts[0].table
             merged = db.scratch / "merged.parquet"
             options = "format parquet, compression zstd, row_group_size 16384"
             try:
                 db.fetch(f"copy ({sql}) to {db.dialect.string(str(merged))} ({options})")
-                self._vault.add(parts[0].table, batches, merged, merged=True)
+                self._vault.witness(table, self._vault.add(table, batches, merged, merged=True))
             finally:
                 merged.unlink(missing_ok=True)
         for part in parts:
@@ -164,7 +167,7 @@ class FileBacking:
         newest = max((part.files[0].modified for part in vault.parts("dq_runs")), default=0)
         old = min(time.time(), newest) - _ABANDONED
         reader.load_runs()
-        for file in (file for table in TABLES for file in self.shelf.files(table, ".")):
+        for file in (file for folder in (*TABLES, *WITNESSES.values()) for file in self.shelf.files(folder, ".")):
             if file.name.endswith(PARTIAL) and file.modified < old:
                 self.shelf.delete(file.table, file.name)
                 fewer += 1
@@ -177,7 +180,7 @@ class FileBacking:
             elif held & reader.pruned:
                 self._rewrite([part])
             elif not part.merged and part.first not in reader.finished and part.files[0].modified < old:
-                vault.set_aside(part)  # the run was killed, or its row has been deleted
+                vault.set_aside(part)  # the run was killed
                 fewer += 1
         return fewer
 

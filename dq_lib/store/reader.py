@@ -17,7 +17,7 @@ from dq_lib.store.backing import Damaged, damage
 from dq_lib.store.rows import Row
 from dq_lib.store.schema import no_rows, refuse_newer
 from dq_lib.store.shelves import Vanished
-from dq_lib.store.vault import TRIES, Part, Vault
+from dq_lib.store.vault import TRIES, Part, Vault, unmet
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ class Reader:
         parts = [part for part in self.vault.parts("dq_runs") if part not in (without or ())]
         if parts == self._loaded:
             return
-        self._loaded, self._answers = None, {}
+        self._loaded, self._answers, witnessed = None, {}, self.vault.witnessed("dq_runs")
         rows = no_rows("dq_runs") + (f" union all by name from {self.source(parts, by_name=True)}" if parts else "")
         try:
             self.db.fetch(
@@ -106,6 +106,7 @@ class Reader:
         self._bare = {row[0] for row in found if row[4] is None} - self.pruned
         if without is None:
             self._refuse_lost_runs()
+            self._refuse_unmet(witnessed, self.finished | self.pruned)
         self._loaded = parts
 
     def _refuse_lost_runs(self) -> None:
@@ -113,6 +114,11 @@ class Reader:
         merged = {run for part in self.vault.parts("dq_results") if part.merged for run in (part.first, part.last)}
         if lost := sorted(merged - self.finished - self.pruned):
             raise damage(self.place, [f"dq_runs/{lost[0]}*"], "is missing")
+
+    def _refuse_unmet(self, witnessed: Sequence[Part], batches: set[str]) -> None:
+        """Or an older result, or a waiver that was ended, would come back."""
+        if lost := unmet(witnessed, batches):
+            raise damage(self.place, list(map(str, lost)), "is missing")
 
     def batches(self, part: Part) -> frozenset[str]:
         if not part.merged:
@@ -145,7 +151,10 @@ class Reader:
         if table == "dq_runs":
             return f"from every_run where status <> '{PRUNED}'"
         if table == "dq_events":
-            return self.select(table, self.vault.parts(table), lambda batch: True)[0]
+            witnessed = self.vault.witnessed(table)  # first, since they are written last
+            sql, found = self.select(table, self.vault.parts(table), lambda batch: True)
+            self._refuse_unmet(witnessed, found)
+            return sql
         wanted = self.expected[table] if runs is None else self.expected[table].intersection(runs)
         if not wanted:
             return no_rows(table)

@@ -11,7 +11,7 @@ from dq_lib.store.reader import PRUNED, RECOVERED, Reader
 from dq_lib.store.rows import to_json
 from dq_lib.store.schema import FORMAT, OF_RUNS, no_rows
 from dq_lib.store.shelves import Vanished
-from dq_lib.store.vault import Part
+from dq_lib.store.vault import WITNESSES, Part, unmet
 
 _REBUILT = "The run's own row was lost with a damaged file, so its summary and any errors are unknown."
 
@@ -36,13 +36,17 @@ class Health:
 
 
 def examine(reader: Reader, tables: Sequence[str]) -> Health:
-    """Reads all files of the tables, of which dq_runs is the first. Call it through `Reader.steadily`."""
+    """Reads all files of the tables, which hold at least `DOUBLED`. Call it through `Reader.steadily`."""
     vault = reader.vault
     vault.distrust()
+    witnessed = {table: vault.witnessed(table) for table in WITNESSES}
     lacking = {part: vault.lacking(part) for table in tables for part in vault.parts(table)}
     lost = [part for part in lacking if {file.name for file in part.files} <= set(lacking[part])]
     sound = [part for part in lacking if part not in lost]
     reader.load_runs(without=lost)
+    events = {batch for part in sound if part.table == "dq_events" for batch in reader.batches(part)}
+    deleted = unmet(witnessed["dq_runs"], reader.finished | reader.pruned) + unmet(witnessed["dq_events"], events)
+    lost += [part for part in deleted if str(part) not in map(str, lost)]
     missing = {}
     for table in (table for table in OF_RUNS if table in tables):
         missing[table] = reader.expected[table].difference(*(reader.batches(p) for p in sound if p.table == table))
@@ -78,6 +82,8 @@ def restore(reader: Reader, health: Health) -> list[str]:
 def drop(reader: Reader, health: Health) -> list[str]:
     """Lets the history go on without what is lost. Killed at any point, it can be done again."""
     said = [f"The history goes on without {name}." for name in health.losses()]
+    if any(part.table == "dq_events" for part in health.lost):
+        said.append("Any waiver that was ended in those events is in force again. `dq failures` shows the waivers.")
     gone, unlisted = health.missing["dq_results"], health.missing["dq_runs"]
     rows = []
     if gone:

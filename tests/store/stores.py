@@ -4,7 +4,7 @@ import yaml
 
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.result import Result
-from dq_lib.model.run import Run, new_run_id
+from dq_lib.model.run import Run
 
 RULE = "/*\nid: r\nkey: k\nimpact: arr\nscorecard: money\nexpect: unwaived = 0\n*/\nselect *, ok as passed from t"
 
@@ -25,7 +25,7 @@ def run(box, day, failing, project=None):
 
 def add(store, day, values, command="run", **fields):
     """Stores a run in which each check of `values` has that value."""
-    run_id, as_of = new_run_id(), parse_as_of(f"2026-01-{day:02}")
+    run_id, as_of = store.new_run_id(), parse_as_of(f"2026-01-{day:02}")
     fields = {"kind": "row_count", "dataset": "t", "status": "pass", "as_of": as_of, "run_id": run_id} | fields
     results = tuple(Result(id=check, value=value, **fields) for check, value in values.items())
     with store.writer(run_id) as writer:

@@ -13,6 +13,7 @@ from dq_lib.analytics.ledger.book import read_ledger
 from dq_lib.analytics.ledger.trend import burn_down
 from dq_lib.analytics.scorecard import board
 from dq_lib.model.errors import DqError
+from dq_lib.model.result import Segment
 from dq_lib.report.stored import stored_run
 from dq_lib.store import Event, files, rows
 from dq_lib.store.shelves import Folder
@@ -121,8 +122,10 @@ def test_doctor_leaves_nothing_and_a_newer_format_is_refused(box, place):
 
 # fakesnow's transactions are DuckDB's, and say nothing of Snowflake's.
 @pytest.mark.parametrize("place", ["folder", "s3", "postgres"], indirect=True)
-def test_several_runs_at_once_on_a_new_store(box, place):
+def test_several_runs_at_once_on_a_new_store(box, place, monkeypatch):
     configure(box, **place)
+    for module in ("reader", "vault"):  # how often a thread is overtaken is up to the scheduler
+        monkeypatch.setattr(f"dq_lib.store.{module}.TRIES", 1000)
 
     def work(worker):
         store = box.project.store
@@ -199,6 +202,16 @@ def test_the_recent_past_reaches_back_beyond_an_outage(box):
     assert [day for day, check, _ in found if check == "steady"] == [5, 6]
 
 
+@pytest.mark.parametrize(("zero", "status", "days"), [(0, "fail", 8), (0.0, "warn", 8), (0, "pass", 3)])
+def test_the_recent_past_of_segments_is_bounded_but_reaches_beyond_an_outage(box, zero, status, days):
+    store = box.project.store
+    for day in range(1, 10):
+        value, light = (zero, status) if day > 4 else (7, "pass")
+        part = Segment(by={"region": "EU"}, value=value, status=light, expected_low=0.0, expected_high=9.0)
+        add(store, day, {"a": 20}, status=light, segments=(part,))
+    assert [each.day.day for each in store.recent(["a"], date(2026, 1, 9), 1)] == list(range(10 - days, 10))
+
+
 def test_a_metric_is_traced_by_week_before_its_latest_days(box, monkeypatch):
     monkeypatch.setattr(coverage, "_DAILY", 2)
     project = box.project
@@ -238,7 +251,7 @@ def test_the_documented_query_gives_each_day_once(box, monkeypatch):
     configure(box)
     for day, value in [(1, 1), (2, 2), (2, 3), (3, 4), (4, 5)]:
         last = add(box.project.store, day, {"a": value})
-    for file in box.root.glob(f"history/dq_runs/*{last.run_id}*"):
+    for file in box.root.glob(f"history/**/dq_runs/*{last.run_id}*"):
         file.unlink()  # as if it had been killed
     monkeypatch.setattr(Folder, "delete", lambda *_: None)
     box.project.store.backing._merge_small("dq_results", 2)

@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from dq_lib.model.errors import DqError
-from dq_lib.store import Event
+from dq_lib.store import Event, vault
 from dq_lib.store.shelves import Folder
 from dq_lib.store.vault import Vault
 from dq_lib.workflows.upkeep import compact
@@ -57,7 +57,7 @@ def twins(history, table, newest):
 
 @pytest.mark.parametrize("how", DAMAGE)
 def test_one_file_of_each_pair_costs_nothing_and_is_restored(box, history, how):
-    before = {path: path.read_bytes() for path in history.glob("*/*")}
+    before = {path: path.read_bytes() for path in history.glob("dq_*/*")}
     for table in ("dq_runs", "dq_results", "dq_events"):
         for path in (history / table).glob("*.parquet"):
             DAMAGE[how](path)
@@ -66,7 +66,7 @@ def test_one_file_of_each_pair_costs_nothing_and_is_restored(box, history, how):
     found = project.doctor()["store"]
     assert found.status == "warn" and "dq compact" in found.message
     assert len(project.store.backing.repair(drop=False)) == len(list(history.glob("*/*.copy")))
-    assert {path: path.read_bytes() for path in history.glob("*/*")} == before
+    assert {path: path.read_bytes() for path in history.glob("dq_*/*")} == before
 
 
 def test_a_file_that_is_merged_while_its_copy_is_restored(box, history, monkeypatch):
@@ -93,6 +93,41 @@ def test_any_flipped_bit_of_records_is_noticed(box, history):
             box.project.store.records(result)
 
 
+def test_a_process_that_keeps_running_checks_files_again(box, history, monkeypatch):
+    store = box.project.store
+    result = store.run()["r"]
+    assert len(store.records(result)) == 3
+    flip(*twins(history, "dq_records", newest=True))
+    monkeypatch.setattr(vault, "_TRUSTED", 0)
+    with pytest.raises(DqError, match="not as it was written"):
+        store.records(result, limit=2)
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_waiver_does_not_come_back_when_its_end_is_deleted(box, history, merged):
+    box.project.waive("r", "a", reason="known", author="billing", expires="2099-01-01")
+    granted = set(history.glob("dq_events/*"))
+    box.project.waive("r", "a", reason="due", author="billing", revoke=True)
+    if merged:
+        box.project.store.add_events([Event("note", {})])
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("dq_lib.store.files._is_small", lambda part: history / str(part) not in granted)
+            compact(box.project)
+    for path in set(history.glob("dq_events/*")) - granted:
+        path.unlink()
+    during = run(box, 4, "a")
+    assert during["r"].status == "fail" and "dq_events/" in during.warnings[0]
+
+
+def test_pruning_a_run_deletes_its_records_that_were_set_aside(box, history):
+    flip(*twins(history, "dq_records", newest=False))
+    compact(box.project, drop_damaged=True)
+    box.project.prune(before="2026-01-01")
+    assert len(list(history.glob("damaged/dq_records/*"))) == 1
+    box.project.prune(before="2026-01-02")
+    assert not list(history.glob("damaged/dq_records/*"))
+
+
 def test_a_merge_does_not_trust_an_earlier_reading(box, history):
     store = box.project.store
     assert contents(store) == WHOLE
@@ -107,10 +142,12 @@ def test_a_merge_does_not_trust_an_earlier_reading(box, history):
     ("table", "how", "days"),
     [
         ("dq_runs", "flipped", [1, 2, 3, 4]),
+        ("dq_runs", "deleted", [1, 2, 3, 4]),
         ("dq_results", "flipped", [1, 2, 4]),
         ("dq_results", "deleted", [1, 2, 4]),
         ("dq_records", "cut", [1, 2, 3, 4]),
         ("dq_events", "cut", [1, 2, 3, 4]),
+        ("dq_events", "deleted", [1, 2, 3, 4]),
     ],
 )
 def test_lost_rows_are_named_and_runs_are_still_stored_and_alerted(box, history, table, how, days):

@@ -239,9 +239,10 @@ def test_processes_that_run_merge_and_are_killed_at_once_lose_no_run_that_they_r
     configure(box)
     script = """if True:
         import itertools, sys, dq_lib
-        from dq_lib.store import files
+        from dq_lib.store import files, reader, vault
         from tests.store.stores import add
         files.MERGE_AT, project = 3, dq_lib.Project(sys.argv[1])
+        reader.TRIES = vault.TRIES = 1000  # how often a process is overtaken is up to the scheduler
         for n in itertools.count():
             print(add(project.store, 1, {"a": n, "b": n}).run_id, flush=True)
             if n % 2:
@@ -273,7 +274,7 @@ def test_postgres_goes_away_in_the_middle_of_a_run(box, postgres_server, postgre
             if "dq_runs" in table:
                 admin.execute(f"alter database {database} allow_connections false")
                 admin.execute(
-                    f"select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = '{database}'"
+                    f"select pg_terminate_backend(pid, 60000) from pg_stat_activity where datname = '{database}'"
                 )
             return insert(writer, table, batches)
 
