@@ -83,7 +83,8 @@ def with_stored_past(check: Check, measurement: Measurement, context: Context, f
         # As `Store.recent` counts a whole check's days, but each segment has its own.
         telling = [day for day, numbers in past.items() if numbers.value or numbers.processed]
         days = [day for day in past if len(telling) <= PAST_DAYS or day > telling[-PAST_DAYS - 1]]
-        latest = _with_ranges(check, [*days, today], [*(past[day] for day in days), now], lost, keep=1)[0]
+        series: list[Numbers] = [*(past[day] for day in days), now]
+        latest = _with_ranges(check, [*days, today], series, lost, keep=1)[0]
         return replace(now, expected_low=latest.expected_low, expected_high=latest.expected_high)
 
     segments = {_key(segment.by): segment for segment in measurement.segments}
