@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any, Literal
+from typing import Any
 
 from dq_lib.checks.kind import Setting
 from dq_lib.config.fields import read_settings
 from dq_lib.config.settings import Settings
 from dq_lib.model import display
 from dq_lib.model.condition import Number
+from dq_lib.model.display import Unit
 from dq_lib.model.result import Numbers, Result, counts
 from dq_lib.store import Store
 
-Unit = Literal["percent", "count", "money"]
 Reader = Callable[[Numbers], Number | None]
 
 _FIGURES: dict[str, tuple[str, Unit, Reader]] = {
