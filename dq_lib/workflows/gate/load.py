@@ -167,26 +167,27 @@ def _insert(db: DuckDB, load: Load, target: Target, values: dict[str, str], scra
 
 def _insert_absent(load: Load, target: Target, names: Sequence[str], scratch: str) -> int:
     """Adds the rows that the table lacks. Of three equal rows, of which it has two, that is one."""
-    writer, quote = target.writer, target.writer.dialect.quote
+    writer = target.writer
     types = {column.name: column.type_name for column in writer.engine.describe(f"select * from {target.table}")}
-    as_text = {name for name in names if types.get(name) in _INCOMPARABLE}
-    there = {name: f"cast({quote(name)} as text)" if name in as_text else quote(name) for name in names}
-    back = ", ".join(f"cast({quote(name)} as {types[name]})" if name in as_text else quote(name) for name in names)
-    columns, cells = ", ".join(map(quote, names)), ", ".join(f"{sql} as {quote(name)}" for name, sql in there.items())
-    keys = [name for name, field in zip(names, load.fields, strict=True) if field.column.name in load.batch.key]
-    first = (keys or names)[0]
-    near = f"{there[first]} is null or {there[first]} in (select {there[first]} from {scratch})"
-    mine, theirs = (
-        f"(select {cells} from {scratch}) dq_mine",
-        f"(select {cells} from {target.table} where {near}) dq_theirs",
+    quoted, aliases = list(map(writer.dialect.quote, names)), [f"dq_c{at}" for at in range(len(names))]
+    there, back = quoted.copy(), aliases.copy()
+    for at, name in enumerate(names):
+        if types.get(name) in _INCOMPARABLE:
+            there[at], back[at] = f"cast({there[at]} as text)", f"cast({back[at]} as {types[name]})"
+    columns, cells = ", ".join(aliases), ", ".join(map(" as ".join, zip(there, aliases, strict=True)))
+    key = next((there[at] for at, field in enumerate(load.fields) if field.column.name in load.batch.key), there[0])
+    mine = f"(select {cells} from {scratch}) dq_mine"
+    theirs = (
+        f"(select {cells} from {target.table} where {key} is null or {key} in (select {key} from {scratch})) dq_had"
     )
+    # Counting needs no sort, and nearly always finds that the table has all of them or none.
     both = f"select {columns}, 1 as dq_side from {mine} union all select {columns}, -1 from {theirs}"
     surplus = f"select sum(dq_side) as dq_more from ({both}) dq_both group by {columns}"
     count = int(writer.fetch(f"select sum(dq_more) from ({surplus}) dq_surplus where dq_more > 0")[0][0] or 0)
-    numbered = f"select {columns}, row_number() over (partition by {columns} order by {quote(first)}) as dq_copy from"
+    numbered = f"select {columns}, row_number() over (partition by {columns} order by dq_c0) as dq_copy from"
     absent = f"({numbered} {mine} except {numbered} {theirs}) dq_absent"
     if count == int(writer.fetch(f"select count(*) from {scratch}")[0][0]):
-        absent = scratch  # which keeps their order
+        absent = mine  # which keeps their order
     if count:
-        writer.execute(f"insert into {target.table} ({columns}) select {back} from {absent}")
+        writer.execute(f"insert into {target.table} ({', '.join(quoted)}) select {', '.join(back)} from {absent}")
     return count
