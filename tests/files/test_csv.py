@@ -222,5 +222,6 @@ def test_a_name_that_differs_only_in_case_is_not_taken_for_its_twin(tmp_path):
 
 
 def test_a_value_past_the_limit_names_the_limit(tmp_path):
-    run = dq_lib.check(saved(tmp_path, f"a,b\n1,{'x' * 16_000_001}\n"), [{"kind": "not_null", "column": "a"}])
+    # Longer than DuckDB's buffer, too.
+    run = dq_lib.check(saved(tmp_path, f"a,b\n1,{'x' * 33_000_000}\n"), [{"kind": "not_null", "column": "a"}])
     assert run[0].status == "error" and "16,000,000 bytes" in run[0].message

@@ -27,14 +27,12 @@ def load_bulk(
     """
     kinds = {at: kind for at, sample in enumerate(samples[:_MOST_TYPED]) if (kind := _kind(sample))}
     table, plain = db.temporary_name(), [f"c{at}" for at in range(len(samples)) if at not in kinds]
-    values = "".join(f", try_cast(c{at} as {kind}) as v{at}" for at, kind in kinds.items())
+    values = "".join(f", {_value(at, kind)} as v{at}" for at, kind in kinds.items())
     # The typed cells of a row are kept as text only if one of them is not what its value prints as.
-    misfits = {at: f"(c{at} is not null and ({_fits(at, kind)}) is not true)" for at, kind in kinds.items()}
+    misfits = {at: _misfit(at, kind) for at, kind in kinds.items()}
     odd = f"case when {' or '.join(misfits.values()) or 'false'} then [{', '.join(f'c{at}' for at in kinds)}] end"
-    stored = ["dq_row", *plain, *(f"v{at}" for at in kinds)]
-    rows = (
-        f"select {f'row_number() over () + {header}' if header else 'null::bigint'} as dq_row, *{values} from {source}"
-    )
+    stored = [*(["dq_row"] if header else []), *plain, *(f"v{at}" for at in kinds)]
+    rows = f"select *{values}{f', row_number() over () + {header} as dq_row' if header else ''} from {source}"
     # Keeping the order costs a third of the load.
     with nullcontext() if header else db.unordered():
         db.fetch(f"create temp table {table} as select {', '.join(stored)}, {odd} as odd from ({rows})")
@@ -43,7 +41,7 @@ def load_bulk(
     empty = [
         *(f"v{at} is null" for at in kinds),
         *(f"({cell} is null or {cell} < '!' or {cell} > '~')" for cell in plain[:2]),
-        db.dialect.blank(f"concat({', '.join([*plain, *kept.values()])})"),
+        blank(db, f"concat({', '.join([*plain, *kept.values()])})"),
     ]
     db.fetch(f"delete from {table} where {' and '.join(empty)}")
     whole = dict(kinds)
@@ -53,7 +51,14 @@ def load_bulk(
         broken = db.fetch(f"select {found} from (select {cells} from {table} where odd is not null)")[0]
         whole = {at: kinds[at] for at, is_broken in zip(kinds, broken, strict=True) if not is_broken}
     texts = [f"coalesce({'null' if at in whole else kept[at]}, cast(v{at} as varchar)) as c{at}" for at in kinds]
-    return f"(select {', '.join([*stored, *texts])} from {table})", whole
+    outputs = [*stored, *texts] if header else ["null::bigint as dq_row", *stored, *texts]
+    return f"(select {', '.join(outputs)} from {table})", whole
+
+
+def blank(db: DuckDB, cell: str) -> str:
+    """By Python's idea of white space, as in a small file."""
+    spaces = "".join(filter(str.isspace, map(chr, range(0x3001))))
+    return f"ltrim({cell}, {db.dialect.string(spaces)}) = ''"
 
 
 def _kind(sample: Sequence[str]) -> str | None:
@@ -61,8 +66,17 @@ def _kind(sample: Sequence[str]) -> str | None:
     return next(fitting, None) if sample else None
 
 
-def _fits(at: int, kind: str) -> str:
+def _value(at: int, kind: str) -> str:
+    if kind == "BOOLEAN":  # a cast would try every other spelling
+        return f"case c{at} when 'false' then false when 'true' then true end"
+    return f"try_cast(c{at} as {kind})"
+
+
+def _misfit(at: int, kind: str) -> str:
+    """True where the cell is not what its value prints as. For an empty cell it is false or NULL."""
+    if kind == "BOOLEAN":
+        return f"(v{at} is null and c{at} is not null)"
     if kind == "DOUBLE":  # printing a float costs more than a pattern
-        return f"regexp_full_match(c{at}, '{_PRINTED[kind]}')"
-    usual = {"BIGINT": f"strlen(c{at}) <= 18", "DATE": f"strlen(c{at}) = 10", "TIMESTAMP": f"strlen(c{at}) = 19"}
-    return f"cast(v{at} as varchar) = c{at} and {usual.get(kind, 'true')}"
+        return f"not regexp_matches(c{at}, '^{_PRINTED[kind]}$')"
+    unusual = {"BIGINT": "> 18", "DATE": "<> 10", "TIMESTAMP": "<> 19"}[kind]
+    return f"cast(v{at} as varchar) is distinct from c{at} or strlen(c{at}) {unusual}"

@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import mmap
 import re
 import shutil
 from collections import Counter
@@ -12,13 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.engines.files.bulk import load_bulk
+from dq_lib.engines.files.bulk import blank, load_bulk
 from dq_lib.engines.files.footer import count_notes
 from dq_lib.engines.files.grid import LARGE, MAX_ROW_BYTES, Grid, split_header, spool_table, with_header, within
 from dq_lib.engines.files.header import LOOK_AHEAD, Cells, Row, filled
 from dq_lib.engines.files.options import Options
 from dq_lib.engines.files.place import exactly
-from dq_lib.engines.files.text import lines_of, read_text, scratch_file
+from dq_lib.engines.files.quotes import escapes, tightened
+from dq_lib.engines.files.text import lines_of, mapped, read_text, scratch_file
 from dq_lib.model.errors import DqError, SourceError
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -40,7 +40,7 @@ class Records:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         self._announced = layout.announced
         self._reader = csv.reader(
-            lines_of(text),
+            lines_of(tightened(text, layout.separator, layout.quote, layout.spaced)),
             delimiter=layout.separator,
             quotechar=layout.quote or None,
             quoting=csv.QUOTE_MINIMAL if layout.quote else csv.QUOTE_NONE,
@@ -69,6 +69,11 @@ class Records:
                 "records cannot be told apart. Close it, or double a quote that is part of the value. If the file "
                 "uses no quoting, set `read: {quote: none}`."
             ) from None
+
+    def end_of(self, number: int) -> int:
+        """Reads up to a row, and gives its last line."""
+        list(itertools.islice(self, number))
+        return self._reader.line_num
 
 
 def read_delimited(db: DuckDB, path: Path, label: str, options: Options, numbered: bool) -> Grid:
@@ -105,8 +110,15 @@ def _fitted(rows: Iterable[Row], header: Row, records: Records) -> Iterator[Row]
 
 def _may_skip_lines(path: Path) -> bool:
     """DuckDB does not count an empty line, which would shift the numbers of the rows below it."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with mapped(path) as data:
         return any(data.find(gap) >= 0 for gap in (b"\n\n", b"\n\r", b"\r\r"))
+
+
+def _ends_oddly(path: Path) -> bool:
+    """DuckDB keeps a final Ctrl-Z, and drops without a word a last row that is longer than its buffer."""
+    with mapped(path) as data:
+        end = len(data) - len(tail := data[-1000:]) + len(tail.rstrip())
+        return tail.endswith(b"\x1a") or end - data.rfind(b"\n", 0, end) > MAX_ROW_BYTES
 
 
 def _read_large(
@@ -114,41 +126,48 @@ def _read_large(
 ) -> Grid | None:
     """None where the file is irregular somewhere, and the reference parser will pad it or say where."""
     with suppress(DqError, UnicodeError), path.open("rb") as file, scratch_file(db.scratch) as untitled:
-        head = file.read(LARGE).rpartition(b"\n")[0]
+        head = b"".join(file.read(LARGE).rpartition(b"\n")[:2])
         text = head.decode("utf-8-sig")
         layout = _layout(text, label, options)
-        records = Records(text, layout, label, strict=False)
-        header, body = split_header(records, replace(options, footer=0), label)
+        header, body = split_header(Records(text, layout, label, strict=False), replace(options, footer=0), label)
         file.seek(max(0, path.stat().st_size - LARGE // 4))
         tail = Records(file.read().partition(b"\n")[2].decode(), replace(layout, announced=False), label, strict=False)
-        if layout.spaced or (options.footer is None and count_notes(list(within(tail, None))[-LOOK_AHEAD:], label)):
+        if layout.spaced or " " in (layout.separator, layout.quote) or _ends_oddly(path):
             return None
-        if title := head.splitlines(keepends=True)[: records.lines[header[0]] - 1]:
-            file.seek(sum(map(len, title)))
+        if options.footer is None and count_notes(list(within(tail, None))[-LOOK_AHEAD:], label):
+            return None
+        # DuckDB does not test the quotes of what it skips, and after an odd one it drops every row without a word.
+        above = head.splitlines(keepends=True)[: Records(text, layout, label).end_of(header[0])]
+        if len(above) > 1 or any(layout.quote and layout.quote in cell for cell in filled(header[1])):
+            file.seek(sum(map(len, above)))
             with untitled.open("wb") as copy:
+                copy.write(b"header\r\n" if above[-1].endswith(b"\r\n") else b"header\n")
                 shutil.copyfileobj(file, copy)
             path = untitled
         if not (numbered and _may_skip_lines(path)):
             top = [cells for _, cells in itertools.islice(body, 200)]
-            return _described(_load_large(db, path, label, layout, header, top, numbered), layout, encoding)
+            for escape in escapes(path, layout.separator, layout.quote):
+                with suppress(DqError):
+                    grid = _load_large(db, path, label, layout, escape, header, top, numbered)
+                    return _described(grid, layout, encoding)
     return None
 
 
 def _load_large(
-    db: DuckDB, path: Path, label: str, layout: Layout, header: Row, top: Sequence[Cells], numbered: bool
+    db: DuckDB, path: Path, label: str, layout: Layout, escape: str, header: Row, top: Sequence[Cells], numbered: bool
 ) -> Grid:
     string, every = db.dialect.string, range(len(header[1]))
     # By their codes, since escaping them as strings would load the SQL library.
-    separator, quote = (f"chr({ord(each)})" if each else "''" for each in (layout.separator, layout.quote))
+    separator, quote, escape = (f"chr({ord(c)})" if c else "''" for c in (layout.separator, layout.quote, escape))
     source = (
         f"read_csv({string(exactly(path))}, auto_detect = false, header = true, strict_mode = true, "
-        f"hive_partitioning = false, delim = {separator}, quote = {quote}, escape = {quote}, compression = 'none', "
+        f"hive_partitioning = false, delim = {separator}, quote = {quote}, escape = {escape}, compression = 'none', "
         f"columns = {{{', '.join(f'c{at}: varchar' for at in every)}}})"
     )
     samples = [filled([row[at] for row in top if at < len(row)]) for at in every]
     rows, ready = load_bulk(db, source, samples, header[0] if numbered else None)
     grid, places = with_header(
-        header, lambda at: bool(db.fetch(f"select 1 from {rows} where not ({db.dialect.blank(f'c{at}')}) limit 1"))
+        header, lambda at: bool(db.fetch(f"select 1 from {rows} where not ({blank(db, f'c{at}')}) limit 1"))
     )
     ready = {at: ready[place] for at, place in enumerate(places) if place in ready}
     cells = [*(f"c{place} as c{at}" for at, place in enumerate(places)), *(f"v{places[at]} as v{at}" for at in ready)]

@@ -26,6 +26,7 @@ _BATCH = 500  # lines that are parsed at once, and turned to text a column at a 
 _DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, parse_constant=str.encode)
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _VALUES = {str: r'"([^"\\]|\\.)*"', bytes: r"-?\d[-+.\deE]*", bool: "true|false"}
+_GAP = r"[ \t]*"  # a carriage return would end the line in a small file
 _MOST_KEYS = 200  # past which the pattern is too slow
 _WORDS = {True: "true", False: "false", None: None}
 
@@ -63,8 +64,8 @@ def _read_large(db: DuckDB, path: Path, label: str) -> Grid | None:
         return None
     string, pairs, cells = db.dialect.string, [], []
     for at, (key, seen) in enumerate(types.items()):
-        opening, cell = rf"\s*\Q{_ENCODER.encode(key)}\E\s*:\s*", f"c[{at + 1}]"
-        pairs.append(rf"({opening}(null|{_VALUES[next(iter(seen), str)]})\s*[,}}])?")
+        opening, cell = rf"{_GAP}\Q{_ENCODER.encode(key)}\E{_GAP}:{_GAP}", f"c[{at + 1}]"
+        pairs.append(rf"({opening}(null|{_VALUES[next(iter(seen), str)]}){_GAP}[,}}])?")
         if bytes in seen:  # DuckDB rounds and respells a fraction, so that is taken from the line
             written = f"regexp_extract(json, {string(f'[{{,]{opening}([-+.0-9eE]+)')}, 1)"
             cell = f"case when regexp_matches({cell}, '[^-0-9]|^0$') then {written} else {cell} end"
@@ -109,7 +110,7 @@ def _record(line: str, place: str) -> dict[str, Any]:
     if line.lstrip().startswith("["):
         raise SourceError(f"{place} starts a JSON array. Write one JSON object on each line, as `jq -c '.[]'` does.")
     try:
-        if isinstance(record := _DECODER.decode(line), dict):
+        if isinstance(record := _DECODER.decode(line.strip()), dict):
             return record
         reason = "it is not an object"
     except json.JSONDecodeError as error:

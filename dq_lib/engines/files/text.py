@@ -3,6 +3,7 @@
 import gzip
 import io
 import math
+import mmap
 import re
 import tempfile
 import zlib
@@ -24,6 +25,12 @@ def scratch_file(folder: Path) -> Iterator[Path]:
     """A name for a copy that may be as large as the data, and so goes as soon as it is loaded."""
     with tempfile.TemporaryDirectory(dir=folder) as own:
         yield Path(own, "text")
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[mmap.mmap]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
 
 
 def unpacked(path: Path, copy: Path, label: str) -> Path:
