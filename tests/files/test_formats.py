@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import zipfile
 from datetime import date, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -82,12 +83,25 @@ def test_a_damaged_workbook_gives_a_table_or_a_message(tmp_path_factory, name, d
         assert name in str(error)
 
 
-def test_a_cell_far_from_the_table(tmp_path):
+@pytest.mark.parametrize("far", ["XFD1048576", "CQ1040000", "XFD2000"])
+def test_a_cell_far_from_the_table(tmp_path, far):
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.active["A1"] = book.active["A2"] = book.active[far] = "x"
     book.save(path := tmp_path / "t.xlsx")
-    with pytest.raises(dq_lib.DqError, match="40,000,000 cells"):
+    with pytest.raises(dq_lib.DqError, match=f"reaches to {far}, .* of which 3 are filled"):
         table(path)
+    book.active[far], book.active[far].number_format = None, "0.0"
+    book.save(path)
+    assert table(path) == {"x": ["x"]}
+
+
+def test_a_cell_far_from_an_ods_table(tmp_path):
+    gap = '<table:table-row table:number-rows-repeated="999999"><table:table-cell/></table:table-row>'
+    cells = '<table:table-cell table:number-columns-repeated="94"/><table:table-cell office:value-type="float"/>'
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("content.xml", f'<table:table table:name="Week">{gap}<table:table-row>{cells}')
+    with pytest.raises(dq_lib.DqError, match=r"'Week' of t\.ods reaches to row 1000000 and column 95"):
+        table(tmp_path / "t.ods")
 
 
 def test_json_lines(tmp_path):

@@ -5,21 +5,22 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from dq_lib.engines.duckdb import DuckDB
+from dq_lib.engines.files.extent import MAX_CELLS, refuse_far_cells, refuse_far_ods_cells, too_wide
 from dq_lib.engines.files.grid import Grid
 from dq_lib.engines.files.options import Options, column_index
 from dq_lib.engines.files.sheet import choose_sheet, load_sheet
 from dq_lib.engines.files.text import MAX_BYTES
 from dq_lib.model.errors import SourceError
 
-MAX_CELLS = 40_000_000  # from A1, each of which takes memory. calamine itself stops at 100 million.
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -37,31 +38,38 @@ _UNCALCULATED = re.compile(
 
 def read_excel(db: DuckDB, path: Path, label: str, options: Options, dataset: str) -> Grid:
     data = path.read_bytes()
-    too_wide = SourceError(f"{label} spans over the limit of {MAX_CELLS:,} cells. Clear those far from the table.")
     try:
         archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
         if archive and sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
             raise SourceError(f"{label} unpacks to over the limit of {MAX_BYTES:,} bytes. Save the sheet as CSV.")
+        if archive and "content.xml" in archive.namelist():
+            refuse_far_ods_cells(archive.read("content.xml"), label, bool(options.range))
         parts = _parts(archive) if archive else {}
         book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_tables=bool(parts))
         visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+
+        def load(name: str) -> CalamineSheet:
+            if archive and name in parts:
+                refuse_far_cells(archive, parts[name], f"The sheet '{name}' of {label}", bool(options.range))
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+
         name = choose_sheet(book.sheet_names, options, dataset, label) or _first_table(
-            book, visible or book.sheet_names, label
+            load, visible or book.sheet_names, label
         )
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = load(name)
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
-            raise too_wide
+            raise too_wide(label)
         values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
         if archive and name in parts:
-            _restore_formulas(values, archive.read(parts[name]))
-            if options.range is None and options.footer is None:
+            _restore_formulas(values, xml := archive.read(parts[name]))
+            if options.range is None and options.footer is None and b"tablePart" in xml:
                 options = replace(options, footer=_notes_below(book, name, values))
     except BaseException as error:
         # A panic in calamine is no Exception, and its class cannot be imported.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
         if "Cell limit" in str(error):
-            raise too_wide from None
+            raise too_wide(label) from None
         raise SourceError(
             f"Cannot read {label} as a workbook: {error}. Save it again as .xlsx, with no password. "
             "If it is CSV under another name, set `read: {format: csv}`."
@@ -73,11 +81,11 @@ def read_excel(db: DuckDB, path: Path, label: str, options: Options, dataset: st
     return grid
 
 
-def _first_table(book: CalamineWorkbook, names: list[str], label: str) -> str:
+def _first_table(load: Callable[[str], CalamineSheet], names: list[str], label: str) -> str:
     """The first sheet that is not empty. A few lines in one column could be notes or the data, so that is asked."""
     if len(names) == 1:
         return names[0]
-    sheets = (sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).start)
+    sheets = (sheet for sheet in map(load, names) if sheet.start)
     first = next(sheets, None)
     if first and first.width == 1 and first.height < 10 and (table := next((s for s in sheets if s.width > 1), None)):
         raise SourceError(
