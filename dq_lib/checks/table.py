@@ -35,7 +35,18 @@ class Table:
             # In a file, the cause is as often the wrong sheet or header.
             how = self.stored.notes.get("read", "")
             hint = " If the names are in another row, set `read: {header: …}`." if "header" in how else ""
+            if hint and (row := self._row_with(name)):
+                hint = f" Row {row} holds '{name}', so a title may stand above it. Set `read: {{header: {row}}}`."
             raise DqError(f"{error} {how}{hint}".strip()) from None
+
+    def _row_with(self, name: str) -> int | None:
+        """Above a table of words, only the names that checks ask for tell a title from the header."""
+        if self.dataset.sql or ROW not in self.stored.hidden:
+            return None
+        engine, wanted = self.statement.engine, name.casefold().split()
+        texts = [engine.dialect.quote(each.name) for each in self.stored.columns if each.family == "text"]
+        top = engine.fetch(f"select {', '.join([ROW, *texts])} from {self.stored.sql} limit 5")
+        return next((row for row, *cells in top if wanted in (str(c or "").casefold().split() for c in cells)), None)
 
 
 def open_table(dataset: Dataset, statement: Statement, stage: bool = False) -> Table:

@@ -32,6 +32,7 @@ fuzz = settings(max_examples=int(os.environ.get("DQ_FUZZ", 15)))
         (TABLE + "\nPrinted on Monday, by the office, for payroll\n", WANT),
         ("Company:,Example\nFrom:,2025-03-17\n\n" + TABLE + "\x1a", WANT),
         ("Report,2025-01-01\n" + TABLE + "\nSource: payroll\n", WANT),
+        (f"```csv\n{TABLE}```\n", WANT),
         # These look alike, and are data.
         ("name, hours\nAnn,eight\nBob,7\n", {"name": ["Ann", "Bob"], "hours": ["eight", "7"]}),
         ("Hours worked\nn/a\n7\n8\n", {"Hours worked": ["n/a", "7", "8"]}),
@@ -53,6 +54,8 @@ def test_titles_and_notes(tmp_path, content, want):
         ("Hours report\nhours\n7\n8\n", {"header": 2}, 2),
         ("Staff list\n\nname\nAnn\nBob\n", {"header": 3}, 2),
         (TABLE + "\nApproved by:,Date:\n", {"footer": 1}, 2),
+        ("Staff list,Staff list\nname,team\nAnn,x\nBo,y\n", {"header": 2}, 2),
+        ("name,team\nAnn,x\nBo,y\n\nPrepared by payroll,Not for release\n", {"footer": 1}, 2),
         (TABLE + "End of report\n", {"footer": 1}, 2),
         ("who,day,h,site\nAnn,2025-01-01,8,x\nBo,2025-01-01,8,x\n\nMary Ann, 2025-01-03, 80, x\n", {"footer": 0}, 3),
         ("hours\n7\n8\n\nExported by the office\n", {"footer": 1}, 2),
@@ -64,6 +67,12 @@ def test_what_could_be_either_is_asked(tmp_path, content, fix, rows):
     with pytest.raises(dq_lib.DqError, match=f"{name}: {value}"):
         table(path := saved(tmp_path, content))
     assert {len(column) for column in table(path, **fix).values()} == {rows}
+
+
+def test_a_checks_column_shows_a_title_above_a_table_of_words(tmp_path):
+    path, checks = saved(tmp_path, "Staff,Draft\n\nName,Team\nAnn,x\n"), [{"kind": "not_null", "column": "team"}]
+    assert "Row 3 holds 'team'" in dq_lib.check(path, checks)[0].message
+    assert dq_lib.check(path, checks, read={"header": 3})[0].passed == 1
 
 
 def test_a_total_above_notes_is_not_lost_from_sight(tmp_path):
@@ -105,6 +114,33 @@ def test_large_json_lines_read_as_small_ones_do(tmp_path_factory, numbers, rest)
     lines = ['{"n": 2.5, "s": "a"}'] * 4 + [f'{{"n": {number}, {rest}}}' for number in numbers]
     small, large = read_both_ways(saved(tmp_path_factory.mktemp("j"), "\n".join(lines), "t.jsonl"), json_lines)
     assert small == large
+
+
+@pytest.mark.parametrize("last", ['{"n": 1}\f', '{"n": 1\r}'])
+def test_white_space_in_large_json_lines(tmp_path, last):
+    small, large = read_both_ways(saved(tmp_path, '{"n": 2}\n' * 9 + last, "t.jsonl"), json_lines)
+    assert small == large
+
+
+@pytest.mark.parametrize(
+    ("header", "last", "want"),
+    [
+        ("a,b", ' "x,y" ,"z"  \n', ("x,y", "z")),
+        ("a,b", '  "x","y, ""z"" "\n', ('  "x"', 'y, "z" ')),
+        ("a,b", '"x" "y",z\n', "line 22: a quote"),
+        ("a,b", '"x" "y",""""\n', "line 22: a quote"),
+        ("a,b", '" ",""""\n', (" ", '"')),
+        ("a,b", "x,y\x1a", ("x", "y")),
+        ("a,b", "\u200b,\n\x1c,\n", ("\u200b", None)),
+        ('a,"b"""', "x,y\n", ("x", "y")),
+        ('a, "b"c', "x,y\n", ("x", "y")),
+        ('a,"b"c', "x,y\n", "line 1: a quote"),
+    ],
+)
+def test_quotes_and_spaces_whatever_the_size(tmp_path, header, last, want):
+    small, large = read_both_ways(saved(tmp_path, header + "\nk,v" * 20 + "\n" + last), delimited)
+    assert small == large
+    assert want in small if isinstance(want, str) else [*zip(*small.values(), strict=True)][20:] == [want]
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,11 @@ _MARKED = re.compile(r"\s*([#*(©]|--|[^\W\d]+( \w+)?: )")
 
 def count_notes(last: Sequence[Row], label: str) -> int:
     """How many of a table's last rows are plainly notes. Rows that could as well be data are an error."""
+    if last and filled(last[-1][1]) == ["```"]:  # pasted from Markdown
+        return 1 + count_notes(last[:-1], label)
     gaps = [at for at in range(1, len(last)) if last[at][0] > last[at - 1][0] + 1]
     width = max((len(filled(cells)) for _, cells in last), default=0)
-    start = len(last)
+    start = len(last) - (len(last) - 1 in gaps and _is_wordiest(last))
     while start and _is_sparse(last[start - 1][1], width):
         start -= 1
     if width == 1:  # every row is sparse, so only a gap can set notes apart
@@ -44,6 +46,12 @@ def count_notes(last: Sequence[Row], label: str) -> int:
                 f"out the rows from there on with `read: {{footer: {count}}}`, or keep all with `footer: 0`."
             )
     return 0
+
+
+def _is_wordiest(rows: Sequence[Row]) -> bool:
+    """Whether the last row is all words, with more of them than any other, in its first cell and in all."""
+    *above, cells = (cells for _, cells in rows)
+    return are_labels(cells) and all(words(cells[:1]) > words(c[:1]) and words(cells) > words(c) + 1 for c in above)
 
 
 def _is_sparse(cells: Cells, width: int) -> bool:

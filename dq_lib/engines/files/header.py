@@ -77,6 +77,9 @@ def _second_header(rows: Sequence[Row], labels: Sequence[bool], width: int, labe
     """A row of names under a first row that may be a title, though it is as wide as the table. Else 0."""
     gap = next((at for at in range(1, len(rows)) if rows[at][0] > rows[at - 1][0] + 1), 0)
     at = gap if all(labels) else next((at for at in range(1, len(rows) - 1) if labels[at] > labels[at + 1]), 0)
+    # A merged title, as some programs export it.
+    merged = width > 1 and len(set(filled(rows[0][1]))) == 1 and words(rows[0][1][:1]) > 1
+    at = at or int(merged)
     if not 0 < at < min(4, len(rows) - 1) or rows[at + 1][0] > rows[at][0] + 1 + (not all(labels)):
         return 0
     first, names = rows[0][1], filled(rows[at][1])
@@ -87,7 +90,7 @@ def _second_header(rows: Sequence[Row], labels: Sequence[bool], width: int, labe
     if typed and ((not labels[0] and are_labels(first[:1])) or (width == 1 and wordy and set_off)):
         return at
     # It may as well be a first row of bad cells, which must not go unchecked.
-    if (wordy and (width == 1 or typed > 1 or (is_prose(first) and words(first) > width))) or not labels[0]:
+    if (wordy and (width == 1 or merged or typed > 1 or (is_prose(first) and words(first) > width))) or not labels[0]:
         raise SourceError(
             f"{label}: row {rows[0][0]} could be the header, or a title above a header in row {rows[at][0]}. "
             f"Say which with `read: {{header: {rows[0][0]}}}` or `read: {{header: {rows[at][0]}}}`."
