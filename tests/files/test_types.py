@@ -146,3 +146,19 @@ def test_what_pandas_calls_missing_is_missing(column):
     assert dq_lib.check(frame, [{"kind": "not_null", "column": "v"}])[0].failed == 1
     assert dq_lib.profile(frame).table.columns[0].distinct == 1
     assert frame["v"].dtype == column.dtype and frame["v"][1] is not None
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "want"),
+    [
+        ("int", "-12", -12),
+        ("int", "1.5", None),
+        ("float", "7", 7.0),
+        ("decimal", "123456789.000001", Decimal("123456789.000001")),
+        ("date", "2024-02-29", date(2024, 2, 29)),
+        ("date", "2025-02-29", None),
+    ],
+)
+def test_a_declared_column_in_a_plain_form(tmp_path, kind, cell, want):
+    (found,) = table(saved(tmp_path, f"v\n{cell}\n"), {"v": kind})["v"]
+    assert found == want and type(found) is type(want)

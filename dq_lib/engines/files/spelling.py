@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.files.cells import Cells, Typed
@@ -19,6 +20,13 @@ _SAMPLE = 500
 _WHOLE = r"-?(0|[1-9]\d{0,8})"
 _FRACTIONS = (r".(0|\d{0,5}[1-9])", r"(.\d{0,5}[1-9])?", r".\d\d")
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}|(?i:nan|-?inf(inity)?)")
+# Declared types, each with its name and the families of the plain forms that it takes by a bare cast.
+_PLAIN = {
+    "int": ("HUGEINT", ("int",)),
+    "float": ("DOUBLE", ("int", "float")),
+    "decimal": ("DECIMAL(38,12)", ("int", "float")),
+    "date": ("DATE", ("date",)),
+}
 _MOMENT = re.compile(ANY_MOMENT)
 
 
@@ -52,7 +60,8 @@ def settle_types(db: DuckDB, grid: Grid, options: Options, declared: Mapping[str
     columns = [Cells(db, grid, at, options) for at in range(len(grid.names))]
     rows = db.fetch(f"select {', '.join(column.sql for column in columns)} from {grid.sql} limit {_SAMPLE}")
     samples = {column: _sample(column, [row[column.at] for row in rows]) for column in columns}
-    typed = _regular({column: sample for column, sample in samples.items() if column.name not in declared})
+    plain = {column: sample for column, sample in samples.items() if _may_be_plain(column, sample, declared)}
+    typed = _regular(plain)
     numeric = [
         column
         for column, sample in samples.items()
@@ -71,7 +80,13 @@ def settle_types(db: DuckDB, grid: Grid, options: Options, declared: Mapping[str
         if each.family == "float" and column.name not in grid.pointed
     }
     for column in columns:
-        if column.name in declared:
+        if column.name in declared and column in typed:
+            kind = declared[column.name].type
+            name = _PLAIN[kind][0]
+            # A decimal is read from the text, which a float would round.
+            sql = f"cast({column.sql if kind == 'decimal' else typed[column].sql} as {name})"
+            typed[column] = Typed(sql, cast(Family, kind), name, raw=column.sql)
+        elif column.name in declared:
             typed[column] = _declared(column, declared[column.name], marks.get(column), evident)
         elif column in marks:
             typed[column] = infer_number(column, marks[column], evident)
@@ -80,6 +95,13 @@ def settle_types(db: DuckDB, grid: Grid, options: Options, declared: Mapping[str
         elif column not in typed:
             typed[column] = infer_moment(column) if _mostly(_MOMENT, samples[column]) else column.as_text()
     return [typed[column] for column in columns]
+
+
+def _may_be_plain(column: Cells, sample: Sequence[str], declared: Mapping[str, ColumnSpec]) -> bool:
+    if not (spec := declared.get(column.name)):
+        return True
+    form = _form(column, sample) if spec.type in _PLAIN and not spec.format else None
+    return form is not None and form.mark == "." and form.family in _PLAIN[spec.type][1]
 
 
 def _sample(column: Cells, first: Sequence[str | None]) -> list[str]:
