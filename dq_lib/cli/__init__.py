@@ -41,6 +41,7 @@ def main() -> NoReturn:
     # A command makes many objects that live to its end and few cycles, so collecting them only costs time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads spin on DuckDB's cores
     try:
         sys.exit(dq.main(prog_name="dq", standalone_mode=False))
     except click.ClickException as error:
