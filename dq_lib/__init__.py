@@ -1,6 +1,7 @@
 """dq: which records are broken, since when, how much money is at risk, and why."""
 
 import importlib
+import threading
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ _HOMES = {
     "import_gx": "workflows.import_gx",
 }
 __all__ = list(_HOMES)
+_LOADING = threading.RLock()  # threads that enter one package by different modules can deadlock
 
 
 def __getattr__(name: str) -> Any:
@@ -52,7 +54,9 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("dq-lib")
     if name not in _HOMES:
         raise AttributeError(f"module 'dq_lib' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"dq_lib.{_HOMES[name]}"), name)
+    with _LOADING:
+        globals()[name] = getattr(importlib.import_module(f"dq_lib.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from dq_lib.model.errors import DqError
+from dq_lib.sql.dialect import Dialect
 
 _PARSERS = (None, "pandas", "python", "spark", "great_expectations", "great_expectations__experimental__")
 _COMPARISONS: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -99,6 +100,10 @@ def _text(text: str, parser: str | None) -> str:
     return _predicate(ast.parse(_PIECES.sub(respell, text).strip(), mode="eval").body)
 
 
+class _Spark(Dialect):
+    name = "spark"
+
+
 def _spark(text: str) -> str:
     import sqlglot
     from sqlglot import exp
@@ -107,7 +112,7 @@ def _spark(text: str) -> str:
         return exp.func("col", exp.Literal.string(node.name)) if isinstance(node, exp.Column) else node
 
     try:
-        return str(sqlglot.parse_one(text, dialect="spark").transform(named).sql())
+        return str(sqlglot.parse_one(text, dialect=_Spark().grammar).transform(named).sql())
     except sqlglot.errors.SqlglotError:
         raise ValueError(text) from None
 

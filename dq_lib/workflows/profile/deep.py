@@ -7,6 +7,7 @@ import html
 import importlib.util
 import io
 import os
+import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ SAMPLE_ROWS, MOST_ROWS, MOST_COLUMNS = 5_000, 100_000, 100
 # The profiler writes names and values into its page as they are, so markup gets characters that only look like it.
 _INERT = str.maketrans("<>\"'", "‹›”’")
 _PLOTTED = 6  # columns of numbers that are drawn against each other
+_DRAWING = threading.Lock()  # a process has one current figure in pyplot, and one standard output
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def deep_report(samples: Sequence[Sample]) -> DeepReport:
     label = " compared with ".join(each.label for each in samples)
     # It prints advertisements and progress bars, where --json allows nothing else.
     with (
+        _DRAWING,
         warnings.catch_warnings(),
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()),
