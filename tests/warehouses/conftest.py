@@ -1,4 +1,5 @@
 import os
+import socket
 from functools import cache
 
 import pytest
@@ -8,6 +9,14 @@ from dq_lib.workflows.trial import trial
 
 # With DQ_TEST_URL, the suite runs on that server alone. It only reads, and needs no table there.
 ENGINES = ["yours"] if os.environ.get("DQ_TEST_URL") else ["duckdb", "postgres", "mariadb", "fakesnow"]
+
+
+@pytest.fixture
+def closed_port():
+    """Held without listening, so that no other test's server takes it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @pytest.fixture(scope="session", params=ENGINES)

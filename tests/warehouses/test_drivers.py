@@ -4,16 +4,15 @@ import pytest
 
 from dq_lib.engines import open_engine
 from dq_lib.model.errors import SourceError
-from tests.servers import free_port
 
 
 @pytest.mark.parametrize(
     ("scheme", "words"),
     [("sqlserver", "refused|unavailable"), ("oracle", "refused"), ("mysql", "refused"), ("trino", "refused")],
 )
-def test_a_closed_port_is_a_clear_error(scheme, words):
+def test_a_closed_port_is_a_clear_error(scheme, words, closed_port):
     with pytest.raises(SourceError, match=f"(?i)Cannot connect to .*({words})") as caught:
-        open_engine(f"{scheme}://me:hunter%402@127.0.0.1:{free_port()}/db")
+        open_engine(f"{scheme}://me:hunter%402@127.0.0.1:{closed_port}/db")
     assert "hunter" not in str(caught.value)
 
 

@@ -19,7 +19,7 @@ from dq_lib.engines.warehouse.address import parse_address
 from dq_lib.engines.warehouse.postgres import Postgres
 from dq_lib.model import secrets
 from dq_lib.model.errors import QueryError, SourceError
-from tests.servers import PASSWORD, free_port
+from tests.servers import PASSWORD
 from tests.support import shared
 
 SLEEPING = "from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
@@ -89,7 +89,7 @@ def test_no_password_is_shown_whether_it_is_right_or_wrong(box, postgres_url, mo
 
 
 def test_sessions_are_tagged_limited_and_read_only(postgres_url, mariadb_url):
-    with open_engine(f"{postgres_url}?tag=nightly&timeout=1") as engine:
+    with open_engine(f"{postgres_url}?tag=nightly") as engine:
         [(name, query)] = engine.fetch(
             "select application_name, query from pg_stat_activity where pid = pg_backend_pid()"
         )
@@ -97,13 +97,14 @@ def test_sessions_are_tagged_limited_and_read_only(postgres_url, mariadb_url):
         engine.fetch("select set_config('default_transaction_read_only', 'off', false)")
         with pytest.raises(QueryError, match="read-only"):
             engine.fetch("create table t (a int)")
-        with pytest.raises(SourceError, match="time limit is 1 s"):
-            engine.fetch("select pg_sleep(30)")
-    with open_engine(f"{mariadb_url}?timeout=1") as engine:
-        with pytest.raises(QueryError, match="READ ONLY"):
-            engine.fetch("create table t (a int)")
-        with pytest.raises(SourceError, match="time limit is 1 s"):
-            engine.fetch("select count(*) from seq_1_to_100000000000 where rand() < 2")
+    with open_engine(mariadb_url) as engine, pytest.raises(QueryError, match="READ ONLY"):
+        engine.fetch("create table t (a int)")
+    for url, endless in {
+        postgres_url: "select pg_sleep(30)",
+        mariadb_url: "select count(*) from seq_1_to_100000000000 where rand() < 2",
+    }.items():
+        with open_engine(f"{url}?timeout=1") as engine, pytest.raises(SourceError, match="time limit is 1 s"):
+            engine.fetch(endless)
 
 
 def test_a_dropped_connection_is_retried_and_then_an_error(postgres_url, mariadb_url):
@@ -121,9 +122,9 @@ def test_a_dropped_connection_is_retried_and_then_an_error(postgres_url, mariadb
         assert engine.fetch("select 7") == [(7,)]
 
 
-def test_an_unreachable_server_is_an_error_for_each_check():
+def test_an_unreachable_server_is_an_error_for_each_check(closed_port):
     run = dq_lib.check(
-        f"postgresql://dq@127.0.0.1:{free_port()}/d", {"dataset": "t", "checks": [{"kind": "row_count"}]}
+        f"postgresql://dq@127.0.0.1:{closed_port}/d", {"dataset": "t", "checks": [{"kind": "row_count"}]}
     )
     assert run.status == "error" and "Cannot connect to PostgreSQL" in run.results[0].message
 
@@ -141,6 +142,34 @@ print(*ThreadPoolExecutor(9).map(lambda job: job(), jobs * 3))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=90)
     assert done.stdout.strip() == " ".join(["\"a\" select $$;$$ 'b'"] * 3), done.stderr
+
+
+def test_a_schedulers_threads_may_be_the_first_to_use_dq():
+    # The finder is a slow disk, which keeps each thread at its first modules until the others have reached theirs.
+    program = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+import dq_lib
+class Slow:
+    def find_spec(name, *_):
+        time.sleep(0.05 * (name == "dq_lib.checks"))
+sys.meta_path.insert(0, Slow)
+sys.setswitchinterval(1e-5)
+names = ["Checks", "check", "import_gx", "Project", "diff", "gate", "profile"]
+jobs = [lambda name=name: getattr(dq_lib, name) for name in names] + [lambda: __import__("dq_lib.checks")]
+print(len(list(ThreadPoolExecutor(8).map(lambda job: job(), jobs))))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=90)
+    assert done.stdout.strip() == "8", done.stderr
+
+
+def test_no_query_follows_a_cancel_that_came_while_connecting(postgres_url):
+    with open_engine(postgres_url) as engine:
+        engine.close()
+        connect = engine.connect
+        engine.connect = lambda: engine.cancel() or connect()
+        with pytest.raises(KeyboardInterrupt):
+            engine.fetch("select 1")
 
 
 def test_datasets_run_at_once_and_ctrl_c_cancels_them(box, postgres_url):

@@ -218,6 +218,8 @@ class Warehouse(Engine):
         connection, ticket, sound = connection or self._connected(), object(), False
         self._busy[id(ticket)] = connection
         try:
+            if self._cancelled.is_set():  # while it was connecting, and so out of reach
+                raise KeyboardInterrupt
             yield connection
             sound = True
         except ConnectionLost:
