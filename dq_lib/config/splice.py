@@ -3,18 +3,16 @@
 Loading and dumping, even by a round-trip library, would re-indent and re-wrap what the change does not touch.
 """
 
-import re
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import yaml
 
 from dq_lib.config.document import parse_yaml
+from dq_lib.config.writing import inline
 from dq_lib.model.errors import DqError, Origin
 
 Steps = Sequence[str | int]
-_PLAIN = re.compile(r"(?:\w|-\d)(?:[\w ./+<>=!()*-]*[\w.)])?")
 
 
 class _Loader(yaml.SafeLoader):
@@ -24,17 +22,6 @@ class _Loader(yaml.SafeLoader):
             event = self.get_event()  # type: ignore[no-untyped-call]
             return yaml.ScalarNode("alias", "*", event.start_mark, event.end_mark)
         return super().compose_node(parent, index)
-
-
-def inline(value: Any) -> str:
-    """YAML on one line, for text, or a list or mapping of it."""
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{inline(name)}: {inline(each)}" for name, each in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(inline, value)) + "]"
-    if _PLAIN.fullmatch(value) and value.lower() != "null":
-        return str(value)
-    return yaml.safe_dump(str(value), default_style='"', allow_unicode=True, width=sys.maxsize).rstrip("\n")
 
 
 def put(text: str, label: str, steps: Steps, value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Writes YAML in which every value means what it did in the table."""
+"""Writes YAML in which every value means what it did in the table, or as it was typed."""
 
 import re
 import sys
@@ -15,22 +15,31 @@ from dq_lib.model.table import Column, Relation
 
 WIDTH = 118
 _RESERVED = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
+_WORDS = re.compile(r"[^\W\d]([\w <>=.-]*\w)?")
+_TYPED = re.compile(r"(?:\w|-\d)(?:[\w ./+<>=!()*-]*[\w.)])?")
 
 
 def quoted(text: str) -> str:
     style = "'" if text.isprintable() and "\\" in text else '"'
-    return yaml.safe_dump(text, default_style=style, allow_unicode=True, width=sys.maxsize).rstrip("\n")
+    return yaml.safe_dump(str(text), default_style=style, allow_unicode=True, width=sys.maxsize).rstrip("\n")
 
 
-def scalar(value: Any) -> str:
+def scalar(value: Any, typed: bool = False) -> str:
+    """YAML on one line. Text is quoted where it could pass for a number or a truth value, unless it was `typed` so."""
     if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{name}: {scalar(each)}' for name, each in value.items())}}}"
+        return f"{{{', '.join(f'{scalar(name, typed)}: {scalar(each, typed)}' for name, each in value.items())}}}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(quoted(each) if isinstance(each, str) else scalar(each) for each in value)}]"
+        items = (quoted(each) if isinstance(each, str) and not typed else scalar(each, typed) for each in value)
+        return f"[{', '.join(items)}]"
     if isinstance(value, int | Decimal | date):
         return format(value, "f") if isinstance(value, Decimal) else str(value)
-    plain = re.fullmatch(r"[^\W\d]([\w <>=.-]*\w)?", value) and value.lower() not in _RESERVED
-    return str(value) if plain else quoted(value)
+    plain, reserved = (_TYPED, ("null",)) if typed else (_WORDS, _RESERVED)
+    return str(value) if plain.fullmatch(value) and value.lower() not in reserved else quoted(value)
+
+
+def inline(value: Any) -> str:
+    """What was typed into a form, as it would be typed into the file."""
+    return scalar(value, typed=True)
 
 
 def comment(text: str, indent: str = "") -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dq_lib.config.document import read_text
 from dq_lib.config.queries import NOT_CHECKS, SUFFIXES, label_of, read_file
-from dq_lib.config.splice import inline
+from dq_lib.config.writing import inline
 from dq_lib.model.check import Check
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.files import replacing
