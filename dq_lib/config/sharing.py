@@ -24,7 +24,7 @@ APP = {
     "proxy": Setting("text", "True if a proxy lets only the right people through."),
     "user_header": Setting("text", "The header in which the proxy gives the visitor's address."),
     "hosts": Setting("names", "The names under which the proxy serves the app."),
-    "timeout": Setting("int", "The seconds that a preview may take. Default: 60."),
+    "timeout": Setting("int", "The seconds that a preview or a profile may take. Default: 60."),
 }
 NOT_SHARED = (
     "This app is not shared. To open it from another address, list `viewers` under `app:` in dq.yml so that they "

@@ -10,7 +10,7 @@ from dq_lib.app.pages import find_pages
 from dq_lib.app.site import open_site
 from dq_lib.workflows.app import OPTIONS
 from tests.app.story import ago, rule, run, start
-from tests.browser import PATIENCE, app_test, words
+from tests.browser import PATIENCE, app_test, widget, words
 from tests.support import ROOT
 
 
@@ -100,6 +100,14 @@ def test_every_kind_of_result_opens(box):
     assert list(app.table[0].value["Value"]) == ["150", "650"]
     for path in ("overview", "pipeline", "namespace", "coverage"):
         assert "no_such_column" in words(app_test(box.root, path))
+
+
+def test_a_profile_stops_at_the_time_limit(box):
+    box.write("dq.yml", "sources: {warehouse: data}\napp: {timeout: 1}")
+    box.write("queries/views/endless.sql", "select n from range(1000000000000000) t(n) where hash(n) = 1")
+    app = app_test(box.root, "profile", table="endless")
+    assert not widget(app.button, "Profile this table").click().run().exception
+    assert "stopped after 1 s. Use `dq profile`" in words(app)
 
 
 def test_dq_app_and_streamlit_run_have_the_same_safe_options():

@@ -109,12 +109,12 @@ def test_on_a_server_a_preview_is_confined_and_cancelled(request, box, name):
     with server.connect(url.rsplit("/", 1)[1]) as connection:
         connection.cursor().execute("create table n (n int)")
         connection.cursor().execute(f"insert into n values {', '.join(f'({n})' for n in range(1000))}")
-    box.write("dq.yml", f"sources: {{warehouse: '{url}'}}\napp: {{timeout: 1}}")
-    file = files.new_file(box.project, "warehouse", "n")
-    for query, said in {
-        "select max(a.n + b.n + c.n + d.n) from n a, n b, n c, n d": "stopped after 1 s",
-        "select count(*) from information_schema.tables": "own tables",
-    }.items():
+    for query, seconds, said in (
+        ("select max(a.n + b.n + c.n + d.n) from n a, n b, n c, n d", 1, "stopped after 1 s"),
+        ("select count(*) from information_schema.tables", 600, "own tables"),
+    ):
+        box.write("dq.yml", f"sources: {{warehouse: '{url}'}}\napp: {{timeout: {seconds}}}")
+        file = files.new_file(box.project, "warehouse", "n")
         with pytest.raises(DqError, match=said):
             changes.preview(box.project, changes.add_check(box.project, file, {"kind": "sql", "query": query}))
 

@@ -10,6 +10,7 @@ from dq_lib.app.pages import Page, has_sources
 from dq_lib.app.site import Site
 from dq_lib.model.errors import DqError
 from dq_lib.workflows.edit.browse import dataset_names
+from dq_lib.workflows.edit.limited import Limited
 from dq_lib.workflows.profile import Profile, full_report, project_profile
 
 T = TypeVar("T")
@@ -33,7 +34,9 @@ def render(site: Site) -> None:
     with right:
         name = ui.choose("Table", names, "table")
     table = f"{source}.{name}"
-    found = _on_request(site, "Profile this table", table, lambda: project_profile(site.project, table, suggest=True))
+    found = None
+    with ui.messages():
+        found = _on_request(site, "Profile this table", table, lambda each: project_profile(each, table, suggest=True))
     if found is None:
         st.caption("It reads every row, so a large table takes a while.")
         return
@@ -48,12 +51,12 @@ def render(site: Site) -> None:
         _full(site, source, name, names)
 
 
-def _on_request(site: Site, label: str, subject: str, make: Callable[[], T]) -> T | None:
+def _on_request(site: Site, label: str, subject: str, make: Callable[[Limited], T]) -> T | None:
     """Made on a click, and kept for this visitor alone until the subject changes."""
     key, subject = f"profile_{label}", repr((site.settings.demo, subject))
     if st.button(label, type="primary"):
         with st.spinner("Reading the table"):
-            st.session_state[key] = (subject, make())
+            st.session_state[key] = (subject, make(Limited(site.project, "Use `dq profile`, which has no limit")))
     kept, made = st.session_state.get(key, (None, None))
     return cast(T, made) if kept == subject else None
 
@@ -74,7 +77,7 @@ def _full(site: Site, source: str, name: str, names: list[str]) -> None:
     tables = [f"{source}.{each}" for each in (name, other) if each in names]
     try:
         report = _on_request(
-            site, "Make the full report", repr(tables), lambda: full_report(*tables, project=site.project)
+            site, "Make the full report", repr(tables), lambda project: full_report(*tables, project=project)
         )
     except DqError as error:
         st.info(ui.text(error), icon=":material/info:")

@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING, Any
 from dq_lib.checks.context import Context
 from dq_lib.config.document import parse_yaml
 from dq_lib.config.rule import split_header
-from dq_lib.config.sharing import read_sharing
 from dq_lib.config.splice import Steps, put
-from dq_lib.engines.interrupt import time_limit
 from dq_lib.model.check import Check
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.errors import DqError, Origin
@@ -24,6 +22,7 @@ from dq_lib.runner.run import dry_run, run_checks
 from dq_lib.runner.workspace import Workspace
 from dq_lib.sql.confine import confine
 from dq_lib.workflows.edit.files import File, checks_of, write
+from dq_lib.workflows.edit.limited import Limited
 from dq_lib.workflows.edit.metrics import OF_COLUMN, OF_TABLE
 
 if TYPE_CHECKING:
@@ -142,9 +141,7 @@ def _opened(project: Workspace, change: Change) -> Iterator[tuple[list[Check], C
     for name in change.ids:
         if name in others or sum(check.id == name for check in found) != 1:
             raise DqError(f"The id '{name}' would be missing or repeated. Change the check that has it now.")
-    seconds = read_sharing(project.root).timeout
-    late = f"It was stopped after {seconds:,} s. Narrow it with a filter, or raise `timeout` under `app:` in dq.yml."
-    with project.context(parse_as_of(None), checks) as context, time_limit(seconds, context.sources.cancel, late):
+    with Limited(project, "Narrow it with a filter").context(parse_as_of(None), checks) as context:
         for check in checks:
             for name in filter(change.typed.get, _SQL):
                 engine = context.sources.engine(check.dataset.source, check.dataset.timezone)
