@@ -144,23 +144,27 @@ print(*ThreadPoolExecutor(9).map(lambda job: job(), jobs * 3))
     assert done.stdout.strip() == " ".join(["\"a\" select $$;$$ 'b'"] * 3), done.stderr
 
 
-def test_a_schedulers_threads_may_be_the_first_to_use_dq():
-    # The finder is a slow disk, which keeps each thread at its first modules until the others have reached theirs.
+def test_no_package_imports_the_module_by_which_it_is_entered():
+    # Such a thread holds the module and waits for the package, while another holds the package and waits for the module.
     program = """
-import sys, time
-from concurrent.futures import ThreadPoolExecutor
-import dq_lib
-class Slow:
-    def find_spec(name, *_):
-        time.sleep(0.05 * (name == "dq_lib.checks"))
-sys.meta_path.insert(0, Slow)
-sys.setswitchinterval(1e-5)
-names = ["Checks", "check", "import_gx", "Project", "diff", "gate", "profile"]
-jobs = [lambda name=name: getattr(dq_lib, name) for name in names] + [lambda: __import__("dq_lib.checks")]
-print(len(list(ThreadPoolExecutor(8).map(lambda job: job(), jobs))))
+import builtins, sys
+entered, load = [], builtins.__import__
+def watched(name, *rest, **named):
+    assert not (name.startswith("dq_lib") and name in entered and name not in sys.modules), name
+    entered.append(name)
+    try:
+        return load(name, *rest, **named)
+    finally:
+        entered.pop()
+builtins.__import__ = watched
+for home in sys.argv[1:]:
+    for name in [name for name in sys.modules if name.startswith("dq_lib")]:
+        del sys.modules[name]
+    __import__(f"dq_lib.{home}")
 """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=90)
-    assert done.stdout.strip() == "8", done.stderr
+    homes = ["project", "workflows.import_gx"]  # the first loads nearly all, and the second enters from the side
+    done = subprocess.run([sys.executable, "-c", program, *homes], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_no_query_follows_a_cancel_that_came_while_connecting(postgres_url):
