@@ -30,7 +30,8 @@ _PAGE = """<!DOCTYPE html>
 <title>{title}</title><style>
 body {{ font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: white; max-width: 1040px; margin: 0 auto;
   padding: 1.5em; }}
-img {{ max-width: 100%; }} pre {{ overflow-x: auto; }} table {{ border-collapse: collapse; border: 0; }}
+img {{ max-width: 100%; }} pre, .output_html {{ overflow-x: auto; }}
+table {{ border-collapse: collapse; border: 0; }}
 th, td {{ border: 0; border-bottom: 1px solid #8b949e44; padding: 5px 10px; }}
 </style></head><body>{body}</body></html>
 """

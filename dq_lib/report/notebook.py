@@ -24,6 +24,7 @@ from dq_lib.runner.workspace import Workspace
 WIDTH = 980
 MOST_ROWS = 200
 
+_STYLE = f"<style>{Path(__file__).with_name('report.css').read_text(encoding='utf-8')}</style>"
 _GUIDES = {"labelColor": "#57606a", "titleColor": "#57606a", "labelFontSize": 12}
 _CONFIG = {
     "view": {"stroke": None},
@@ -58,6 +59,7 @@ class Canvas:
         self.day: date = self.run.as_of.date()
         self.project = as_it_was(project, self.run)
         self._live = project
+        self._style = _STYLE  # each part brings it, until a header has
 
     def header(self, title: str, results: Iterable[Result] | None = None) -> None:
         """The title, when `results` (by default all) were checked, and whether they are overdue or the demo's."""
@@ -69,25 +71,26 @@ class Canvas:
         dated = f"As of {instant_text(then.last)} · " if then.last and then.last != now.last else ""
         demo = f'<span class="dq-demo">{DEMO_NOTE}</span> ' if settings.demo else ""
         about = html.escape(f"{dated}{now} · run {self.run.run_id}")
-        style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
-        _html(f'<style>{style}</style><h1>{html.escape(title)}</h1><p class="dq-note">{demo}{about}</p>')
+        self._style = _STYLE  # this cell may be run again
+        self._html(f'<h1>{html.escape(title)}</h1><p class="dq-note">{demo}{about}</p>')
+        self._style = ""
         if now.overdue:
             self.headline(Headline("warn", "OVERDUE.", " ".join(now.overdue)))
 
     def headline(self, said: Headline) -> None:
         colour, lead = STATUS_COLOURS.get(said.light, BLUE), html.escape(f"{SIGNS.get(said.light, '')} {said.lead}")
         style = f"border-color:{colour};background:{colour}18"
-        _html(f'<p class="dq-headline" style="{style}"><b>{lead}</b> {html.escape(said.rest)}</p>')
+        self._html(f'<p class="dq-headline" style="{style}"><b>{lead}</b> {html.escape(said.rest)}</p>')
 
     def heading(self, text: str, level: int = 2) -> None:
-        _html(f"<h{level:d}>{html.escape(text)}</h{level:d}>")
+        self._html(f"<h{level:d}>{html.escape(text)}</h{level:d}>")
 
     def say(self, text: str) -> None:
         if text:
-            _html(f"<p>{html.escape(text)}</p>")
+            self._html(f"<p>{html.escape(text)}</p>")
 
     def figures(self, tiles: Sequence[Tile]) -> None:
-        _html(f'<div class="dq-tiles">{"".join(map(_tile, tiles))}</div>')
+        self._html(f'<div class="dq-tiles">{"".join(map(_tile, tiles))}</div>')
 
     def table(self, frame: pd.DataFrame, limit: int = MOST_ROWS) -> None:
         """The first rows, as text. Statuses take their colour, and a column called Link holds addresses."""
@@ -97,7 +100,7 @@ class Canvas:
         rows = ("".join(map(_cell, frame.columns, row)) for row in frame.head(limit).astype(object).to_numpy())
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         more = f'<p class="dq-note">The first {limit:,} of {len(frame):,} rows.</p>' if len(frame) > limit else ""
-        _html(f'<div class="dq-table"><table><tr>{head}</tr>{body}</table></div>{more}')
+        self._html(f'<div class="dq-table"><table><tr>{head}</tr>{body}</table></div>{more}')
 
     def records(self, result: Result, limit: int = 10) -> None:
         """A result's failing records, those worth most first."""
@@ -112,11 +115,10 @@ class Canvas:
     def chart(self, chart: Chart, width: int = WIDTH) -> None:
         show({"image/svg+xml": svg(chart, width)}, raw=True)  # type: ignore[no-untyped-call]
 
-
-def _html(markup: str) -> None:
-    # The classes keep MathJax from reading two dollar amounts as a formula.
-    wrapped = f'<div class="dq tex2jax_ignore mathjax_ignore">{markup}</div>'
-    show({"text/html": wrapped}, raw=True)  # type: ignore[no-untyped-call]
+    def _html(self, markup: str) -> None:
+        # The classes keep MathJax from reading two dollar amounts as a formula.
+        wrapped = f'<div class="dq tex2jax_ignore mathjax_ignore">{self._style}{markup}</div>'
+        show({"text/html": wrapped}, raw=True)  # type: ignore[no-untyped-call]
 
 
 def _tile(tile: Tile) -> str:

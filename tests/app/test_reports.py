@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 
 import dq_lib
@@ -96,6 +97,16 @@ def test_a_report_speaks_of_its_run_whatever_ran_later(box):
     run(box, 1, a=1)
     assert [each.failed for each in Report(box.project, first.run_id).project.store.results(["a"])] == [9]
     assert [each.failed for each in Report(box.project).project.store.results(["a"])] == [0, 1]
+
+
+def test_a_table_is_styled_with_a_header_or_without(box, monkeypatch):
+    run(box, 1)
+    shown, report = [], Report(box.project)
+    monkeypatch.setattr("dq_lib.report.notebook.show", lambda bundle, raw: shown.append(bundle["text/html"]))
+    report.table(pd.DataFrame({"a": [1]}))
+    report.header("Title")
+    report.table(pd.DataFrame({"a": [1]}))
+    assert [".dq-table { overflow-x: auto" in each for each in shown] == [True, True, False]
 
 
 def test_a_notebook_is_not_chosen_for_what_ran_later(box):
