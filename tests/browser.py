@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from tests.support import need
 
 PATIENCE = 90  # seconds, for a busy machine
+# Playwright's own way to block requests turns the cache off, and each visit would then compile the whole app again.
+ONLY_LOOPBACK = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost"]
 
 
 def _one_page(root, demo, path):
@@ -86,7 +88,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found)
+        browser = playwright.chromium.launch(executable_path=found, args=ONLY_LOOPBACK)
         try:
             yield browser
         finally:
@@ -98,9 +100,9 @@ def visit(browser, url, width=1366, height=900, dark=False):
     page = browser.new_page(viewport={"width": width, "height": height}, color_scheme="dark" if dark else "light")
     page.set_default_timeout(PATIENCE * 1000)
     page.outside = []
-    page.route(
-        re.compile(r"^https?://(?!127\.0\.0\.1[:/])"),
-        lambda route: (page.outside.append(route.request.url), route.abort()),
+    page.on(
+        "request",
+        lambda asked: re.match(r"https?://(?!127\.0\.0\.1[:/])", asked.url) and page.outside.append(asked.url),
     )
     page.goto(url)
     page.locator("h1, [data-testid=stAlert], [data-testid=stException]").first.wait_for()

@@ -17,8 +17,8 @@ def sign_in(page, email, verified=True):
 def test_strangers_viewers_and_editors(shop):
     shop.project.run()
     settings = "sources: {warehouse: data}\napp: {viewers: [example.com], editors: [%s@example.com]}"
-    port = free_port()
     with provider() as metadata, chromium() as browser:
+        port = free_port()  # after those two have taken theirs
         shop.write(
             ".streamlit/secrets.toml",
             f"""
@@ -36,6 +36,7 @@ def test_strangers_viewers_and_editors(shop):
             page.goto(f"http://rebound.localhost:{port}", timeout=PATIENCE * 1000)
             page.get_by_text("This app is not shared").wait_for(timeout=PATIENCE * 1000)
             assert "Overview" not in page.inner_text("body")
+            page.close()
 
             shop.write("dq.yml", settings % "lead")
             page = visit(browser, f"{url}/failures")
