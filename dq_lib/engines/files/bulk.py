@@ -1,8 +1,10 @@
 """Loads a large CSV file's cells so that plain numbers and times are converted once, and no cell's text is lost."""
 
+import importlib
 import re
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 
 from dq_lib.engines.duckdb import DuckDB
 
@@ -15,6 +17,19 @@ _PRINTED = {
     "BOOLEAN": "true|false",
 }
 _MOST_TYPED = 200  # columns; the time to plan their tests grows with the square
+_LONG_LOAD = 64_000_000  # bytes
+
+
+@contextmanager
+def importing_ahead(db: DuckDB, size: int) -> Iterator[None]:
+    """Most jobs go on to need sqlglot and NumPy. Imported after a long load, they would leave all cores but one idle.
+
+    The imports end with the block, so that none races with a later one.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        if size >= _LONG_LOAD:
+            pool.submit(lambda: (db.dialect.grammar, importlib.import_module("numpy")))
+        yield
 
 
 def load_bulk(

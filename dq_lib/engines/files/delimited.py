@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq_lib.engines.duckdb import DuckDB
-from dq_lib.engines.files.bulk import blank, load_bulk
+from dq_lib.engines.files.bulk import blank, importing_ahead, load_bulk
 from dq_lib.engines.files.footer import count_notes
 from dq_lib.engines.files.grid import LARGE, MAX_ROW_BYTES, Grid, split_header, spool_table, with_header, within
 from dq_lib.engines.files.header import LOOK_AHEAD, Cells, Row, filled
@@ -147,7 +147,7 @@ def _read_large(
         if not (numbered and _may_skip_lines(path)):
             top = [cells for _, cells in itertools.islice(body, 200)]
             for escape in escapes(path, layout.separator, layout.quote):
-                with suppress(DqError):
+                with suppress(DqError), importing_ahead(db, path.stat().st_size):
                     grid = _load_large(db, path, label, layout, escape, header, top, numbered)
                     return _described(grid, layout, encoding)
     return None

@@ -12,7 +12,7 @@ def tightened(text: str, separator: str, quote: str, spaced: bool) -> str:
     if not quote or " " in (separator, quote):
         return text
     mark, inner, quoted = _patterns(separator, quote)
-    if not re.search(f"{mark} +(?!{inner})| {mark}(?<!{inner}..)", text):
+    if not re.search(f"{mark}(?: +(?!{inner})|(?<= .)(?<!{inner}..))", text):
         return text
     return re.sub(f"(?<!{inner}){' *' if spaced else ' ?'}({quoted}) *(?!{inner})", r"\1", text)
 
