@@ -236,3 +236,15 @@ def test_a_long_load_imports_ahead_and_leaves_no_thread(tmp_path, monkeypatch):
     monkeypatch.setattr(bulk, "importlib", SimpleNamespace(import_module=lambda name: asked.append(current_thread())))
     assert len(table(saved(tmp_path, "a,b\n" + f"1,{'x' * 998}\n" * 300))["a"]) == 300
     assert [thread.is_alive() for thread in asked] == [False]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"kind": "increasing", "column": "id"},
+        {"kind": "query_rows", "query": "select 1 from t qualify id < lag(id) over ()"},
+    ],
+)
+def test_a_file_that_is_parsed_in_pieces_keeps_its_order(tmp_path, check):
+    path = saved(tmp_path, "id,pad\n" + "".join(f"{n},{'x' * 1000}\n" for n in range(40_000)))
+    assert [each.status for each in dq_lib.check(path, [{"kind": "not_null", "column": "id"}, check])] == ["pass"] * 2

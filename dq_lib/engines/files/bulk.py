@@ -33,11 +33,11 @@ def importing_ahead(db: DuckDB, size: int) -> Iterator[None]:
 
 
 def load_bulk(
-    db: DuckDB, source: str, samples: Sequence[Sequence[str]], header: int | None
+    db: DuckDB, source: str, samples: Sequence[Sequence[str]], header: int | None, any_order: bool
 ) -> tuple[str, dict[int, str]]:
     """`source` has c0, c1 and so on, and `samples` their first cells. Empty rows are left out.
 
-    Rows are numbered on from `header`. Without it they have no numbers and no order.
+    Rows are numbered on from `header`. Without it they have no numbers, and with `any_order` no order either.
     Returns SQL with dq_row and those columns, and the type of each column that v0, v1 and so on hold whole.
     """
     kinds = {at: kind for at, sample in enumerate(samples[:_MOST_TYPED]) if (kind := _kind(sample))}
@@ -48,8 +48,8 @@ def load_bulk(
     odd = f"case when {' or '.join(misfits.values()) or 'false'} then [{', '.join(f'c{at}' for at in kinds)}] end"
     stored = [*(["dq_row"] if header else []), *plain, *(f"v{at}" for at in kinds)]
     rows = f"select *{values}{f', row_number() over () + {header} as dq_row' if header else ''} from {source}"
-    # Keeping the order costs a third of the load.
-    with nullcontext() if header else db.unordered():
+    # Keeping the order costs a fifth of the load.
+    with db.unordered() if any_order and not header else nullcontext():
         db.fetch(f"create temp table {table} as select {', '.join(stored)}, {odd} as odd from ({rows})")
     kept = {at: f"odd[{place}]" for place, at in enumerate(kinds, 1)}
     # Two cells rule out nearly every row, and the rest are then never read.

@@ -77,7 +77,7 @@ class Records:
 
 
 def read_delimited(db: DuckDB, path: Path, label: str, options: Options, numbered: bool) -> Grid:
-    """Without `numbered`, the rows of a large file have no numbers and no order."""
+    """Without `numbered`, the rows of a large file have no numbers."""
     large = path.stat().st_size >= LARGE and not (options.range or options.footer or options.header == 0)
     if large and options.encoding in (None, "utf-8") and (grid := _read_large(db, path, label, options, numbered)):
         return grid
@@ -148,13 +148,21 @@ def _read_large(
             top = [cells for _, cells in itertools.islice(body, 200)]
             for escape in escapes(path, layout.separator, layout.quote):
                 with suppress(DqError), importing_ahead(db, path.stat().st_size):
-                    grid = _load_large(db, path, label, layout, escape, header, top, numbered)
+                    grid = _load_large(db, path, label, layout, escape, header, top, numbered, options.any_order)
                     return _described(grid, layout, encoding)
     return None
 
 
 def _load_large(
-    db: DuckDB, path: Path, label: str, layout: Layout, escape: str, header: Row, top: Sequence[Cells], numbered: bool
+    db: DuckDB,
+    path: Path,
+    label: str,
+    layout: Layout,
+    escape: str,
+    header: Row,
+    top: Sequence[Cells],
+    numbered: bool,
+    any_order: bool,
 ) -> Grid:
     string, every = db.dialect.string, range(len(header[1]))
     # By their codes, since escaping them as strings would load the SQL library.
@@ -165,7 +173,7 @@ def _load_large(
         f"columns = {{{', '.join(f'c{at}: varchar' for at in every)}}})"
     )
     samples = [filled([row[at] for row in top if at < len(row)]) for at in every]
-    rows, ready = load_bulk(db, source, samples, header[0] if numbered else None)
+    rows, ready = load_bulk(db, source, samples, header[0] if numbered else None, any_order)
     grid, places = with_header(
         header, lambda at: bool(db.fetch(f"select 1 from {rows} where not ({blank(db, f'c{at}')}) limit 1"))
     )
