@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +45,7 @@ class Files(DuckDB):
         super().__init__(timezone)
         self.place, self._named, self._entries = place, named, dict(entries)
         self.read: Mapping[str, Any] = {}  # settings by table, below those of a checks file
+        self.any_order = False  # set where nothing will see the order of the rows, which then load faster
         self.inputs: dict[str, list[Input]] = {}  # of each frozen dataset, by its name
         self._views: dict[str, Relation] = {}
         self._in_hand: dict[str, Relation] = {}
@@ -63,7 +64,8 @@ class Files(DuckDB):
         return self._files(dataset.name, self._options(dataset))[1]
 
     def _options(self, dataset: Dataset) -> Options:
-        return read_options({**settings_for(self.read, dataset.name), **dataset.read})
+        options = read_options({**settings_for(self.read, dataset.name), **dataset.read})
+        return replace(options, any_order=self.any_order)
 
     def _has_pattern(self, name: str) -> bool:
         """Whether `read` makes a table of this name out of files that have others."""

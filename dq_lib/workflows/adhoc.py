@@ -1,7 +1,8 @@
 """Data and checks that are named directly, with no project."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +18,7 @@ from dq_lib.config.queries import find_views, number_repeated_ids, queries_folde
 from dq_lib.config.settings import Settings, read_project
 from dq_lib.engines.database_file import is_database
 from dq_lib.engines.files.options import refuse_unknown, settings_for
-from dq_lib.engines.folder import table_name
+from dq_lib.engines.folder import Files, table_name
 from dq_lib.engines.sources import Sources
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.errors import DqError, Origin
@@ -68,7 +69,21 @@ def open_adhoc(
         views.pop(dataset.lower(), None)  # the table that was handed over wins
     with Sources({"data": lambda: data}, dataset, {**(settings.read if settings else {}), **(read or {})}) as sources:
         refuse_unknown(read or {}, sources.names)
+        local = default and isinstance(data, str | Path) and "://" not in str(data)
+        if local and not views and not any(map(_may_see_order, found)):
+            for timezone in {check.dataset.timezone for check in found if not check.log}:
+                with suppress(DqError):  # each check will report it
+                    if isinstance(engine := sources.engine(None, timezone), Files):
+                        engine.any_order = True
         yield found, Context(sources, as_of, views, kinds, root=root)
+
+
+def _may_see_order(check: Check) -> bool:
+    """Of the rows. In doubt it does, as with any SQL that could hold a query or a window."""
+    if check.kind not in built_in_kinds() or check.kind in ("increasing", "decreasing", "python", "reconcile"):
+        return True
+    texts = repr((check.params, check.where, check.dataset.where))
+    return bool(check.dataset.sql or "query" in check.params or re.search("(?i)over|select|from", texts))
 
 
 def _handed_over(dataset: Dataset, read: Mapping[str, Any]) -> Dataset:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from dq_lib.model.errors import DqError, suggest
@@ -57,7 +57,7 @@ class Options:
     decimal: str | None = None
     dates: str | None = None
     missing: tuple[str, ...] = ()
-    any_order: bool = field(default=False, compare=False)  # no setting: it holds for a whole run or not at all
+    any_order: bool = False  # not a setting, but the engine's
 
 
 def read_options(read: Mapping[str, Any]) -> Options:
