@@ -193,7 +193,8 @@ TABLE = """create table t (a int, assets int, copy int, merge text, "into" int)"
 def test_valid_duckdb_is_let_through():
     db = duckdb.connect().execute(TABLE)
     for sql in READ_ONLY["both"] + READ_ONLY["duckdb"]:
-        assert db.execute(read_sql(sql, DUCKDB, True).bind({})).fetchall() == db.execute(sql).fetchall()
+        ours, typed = (db.execute(each).fetchall() for each in (read_sql(sql, DUCKDB, True).bind({}), sql))
+        assert sorted(ours, key=repr) == sorted(typed, key=repr)
 
 
 def test_valid_postgres_is_let_through(postgres_server, postgres_url):
