@@ -37,6 +37,7 @@ class Kind:
     filtered: bool = True  # whether `where` applies
     listed: bool = True  # whether users write it in a checks file
     zero_when_empty: bool = False  # whether the metric of a day with no rows is 0, and not undefined
+    sees_order: bool = True  # whether the order of a file's rows may matter to it
     doc: str = ""
     error: str | None = None  # why a project's own kind cannot be used
 
@@ -56,6 +57,7 @@ def kind(
     filtered: bool = True,
     listed: bool = True,
     zero_when_empty: bool = False,
+    sees_order: bool = False,
     **settings: Setting,
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Registers a function as the kind of its name. `shared` are settings that it has in common with others."""
@@ -73,6 +75,7 @@ def kind(
             filtered,
             listed,
             zero_when_empty,
+            sees_order,
             doc,
         )
         return measure

@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from dq_lib.checks import built_in_kinds
 from dq_lib.checks.context import Context
+from dq_lib.checks.kind import Kind
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.environment import remember_url_secrets
 from dq_lib.config.inline import Checks
@@ -70,7 +71,7 @@ def open_adhoc(
     with Sources({"data": lambda: data}, dataset, {**(settings.read if settings else {}), **(read or {})}) as sources:
         refuse_unknown(read or {}, sources.names)
         local = default and isinstance(data, str | Path) and "://" not in str(data)
-        if local and not views and not any(map(_may_see_order, found)):
+        if local and not views and not any(_may_see_order(check, kinds) for check in found):
             for timezone in {check.dataset.timezone for check in found if not check.log}:
                 with suppress(DqError):  # each check will report it
                     if isinstance(engine := sources.engine(None, timezone), Files):
@@ -78,9 +79,9 @@ def open_adhoc(
         yield found, Context(sources, as_of, views, kinds, root=root)
 
 
-def _may_see_order(check: Check) -> bool:
+def _may_see_order(check: Check, kinds: Mapping[str, Kind]) -> bool:
     """Of the rows. In doubt it does, as with any SQL that could hold a query or a window."""
-    if check.kind not in built_in_kinds() or check.kind in ("increasing", "decreasing", "python", "reconcile"):
+    if check.kind not in kinds or kinds[check.kind].sees_order:
         return True
     texts = repr((check.params, check.where, check.dataset.where))
     return bool(check.dataset.sql or "query" in check.params or re.search("(?i)over|select|from", texts))

@@ -30,6 +30,7 @@ class Row(dict[str, Any]):
     "row",
     "inaccurate",
     "validity",
+    sees_order=True,
     function=Setting("any", "Returns True, False, or None to skip the row.", required=True),
     column=Setting("name", "The column whose value it is called with."),
     columns=Setting("names", "Several columns, whose values are its arguments. Default: it takes the whole row."),

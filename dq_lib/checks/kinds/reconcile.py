@@ -30,6 +30,7 @@ _WORDS = {
     "table",
     "inaccurate",
     "consistency",
+    sees_order=True,
     table=Setting("name", "The table or view to compare with: the right side.", required=True),
     table_source=Setting("name", "Its source. Default: the dataset's."),
     table_where=Setting("sql", "The right side's filter. `where` filters only the left."),

@@ -31,7 +31,7 @@ def _in_order(scope: Scope, column: str, operator: str, order_by: tuple[str, ...
     return RowMeasure(f"{before} is null or {sql} {operator} {before}", windowed=True)
 
 
-@kind("row", "inaccurate", "consistency", _ORDER)
+@kind("row", "inaccurate", "consistency", _ORDER, sees_order=True)
 def increasing(
     scope: Scope, column: str, strict: bool = False, order_by: tuple[str, ...] = (), parse_dates: bool = False
 ) -> RowMeasure:
@@ -39,7 +39,7 @@ def increasing(
     return _in_order(scope, column, ">" if strict else ">=", order_by, parse_dates)
 
 
-@kind("row", "inaccurate", "consistency", _ORDER)
+@kind("row", "inaccurate", "consistency", _ORDER, sees_order=True)
 def decreasing(
     scope: Scope, column: str, strict: bool = False, order_by: tuple[str, ...] = (), parse_dates: bool = False
 ) -> RowMeasure:
