@@ -22,6 +22,7 @@ from nbconvert import HTMLExporter
 from papermill.exceptions import PapermillExecutionError  # type: ignore[import-untyped]
 
 from dq_lib.model.errors import DqError, Origin
+from dq_lib.model.secrets import redact
 
 # Altair's own renderer loads scripts from the web, so its charts would be blank offline. Imports make no garbage.
 _STARTUP = "import gc; gc.set_threshold(50_000); import altair; altair.renderers.enable('svg'); del altair, gc"
@@ -43,6 +44,8 @@ class Kernel(AsyncKernelManager):
     def __init__(self) -> None:
         self._private = tempfile.TemporaryDirectory(prefix="dq-")
         self._clients: list[AsyncKernelClient] = []
+        self._log = Path(self._private.name, "log")
+        self._log.touch()
         # Sockets in a private folder: no other user can reach them, and two kernels cannot race for a port.
         super().__init__(**{"transport": "ipc", "ip": f"{self._private.name}/kernel"} if os.name == "posix" else {})
 
@@ -51,6 +54,15 @@ class Kernel(AsyncKernelManager):
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         options = [f"--IPKernelApp.code_to_run={_STARTUP}", "--HistoryManager.enabled=False", "--log-level=CRITICAL"]
         return KernelSpec(argv=[*argv, *options], language="python", display_name="Python 3")
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        # Not dq's own streams: a cell's subprocess would spoil --json, and ipykernel may print a traceback as it ends.
+        with self._log.open("wb") as log:
+            await super().start_kernel(**options, stdout=log, stderr=log)
+
+    def last_words(self) -> str:
+        lines = self._log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+        return f" It last printed: {redact(lines[-1])[:300]}" if lines else ""
 
     def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
         self._clients.append(super().client(**options))
@@ -63,7 +75,7 @@ class Kernel(AsyncKernelManager):
 
     def close(self) -> None:
         with self._private:
-            if self.has_kernel:
+            if self.has_kernel and not self.context.closed:  # papermill cleans up after one that did not start
                 run_sync(self.shutdown_kernel)()
 
 
@@ -94,7 +106,7 @@ def execute(notebook: Path, target: Path, parameters: Mapping[str, Any], folder:
         message = f"{cell} failed with {error.ename}: {error.evalue}\nIts traceback is in {target}."
         raise DqError(message, Origin(notebook.name)) from None
     except RuntimeError as error:
-        raise DqError(f"Its kernel stopped: {error}", Origin(notebook.name)) from None
+        raise DqError(f"Its kernel stopped: {error}.{kernel.last_words()}", Origin(notebook.name)) from None
     finally:
         kernel.disconnect()
 

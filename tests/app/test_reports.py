@@ -68,15 +68,24 @@ def test_a_failing_notebook_names_its_cell_and_spares_the_others(box, tmp_path_f
     run(box, 1)
     notebook(box, "bad", "x = 1", "x / 0")
     chart = "import altair\naltair.Chart(altair.Data(values=[{'n': 1}])).mark_bar().encode(x='n:Q')"
-    notebook(box, "good", "import sys\nprint(word, sys.executable)", chart)
+    notebook(box, "good", "import os, sys\nprint(word, sys.executable)\nos.system('echo noise')", chart)
     box.write("notebooks/junk.ipynb", "not JSON")
     stale = box.write(f"out {{x}}/bad_007_{ago(1)}.html", "last week's")
-    done = box.dq("report", "-p", "word", "007", "--out", "out {x}")
+    done = box.dq("report", "-p", "word", "007", "--out", "out {x}", "--json")
     assert done.returncode == 2 and not stale.exists()
-    assert re.search(r"bad.ipynb: Cell In \[4\], which starts `x / 0`, failed with ZeroDivisionError", done.stderr)
-    assert "junk.ipynb: This is not a Jupyter notebook" in done.stderr
+    bad, junk = done.json["errors"]
+    assert re.search(r"bad.ipynb: Cell In \[4\], which starts `x / 0`, failed with ZeroDivisionError", bad)
+    assert "junk.ipynb: This is not a Jupyter notebook" in junk
     page = stale.with_name(f"good_007_{ago(1)}.html").read_text()
     assert f"007 {sys.executable}" in page and offline(page) and "data:image/svg+xml" in page
+
+
+def test_a_kernel_that_cannot_start_says_why(box):
+    run(box, 1)
+    notebook(box, "any", "1")
+    box.write("ipykernel_launcher.py", "raise SystemExit('out of luck')")
+    (error,) = box.project.report("any").errors
+    assert "Its kernel stopped" in error and error.endswith("It last printed: out of luck")
 
 
 def test_bad_requests_are_refused_before_any_kernel_starts(box):
