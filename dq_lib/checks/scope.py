@@ -28,9 +28,6 @@ class Scope:
     def __init__(self, check: Check, table: Table) -> None:
         self.check, self.table = check, table
         self.statement = table.statement.copy()
-        self.statement.floats = frozenset(
-            each.name.lower() for each in table.columns.values() if each.family == "float"
-        )
         self.context, self.engine = self.statement.context, self.statement.engine
         self.dialect = self.engine.dialect
         self.kind = self.context.kinds[check.kind]

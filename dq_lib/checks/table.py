@@ -73,6 +73,7 @@ def open_table(dataset: Dataset, statement: Statement, stage: bool = False) -> T
         outputs.append(f"{sql} as {name}")
         columns[column.name] = column
     statement.doubts = {**statement.doubts, **doubts_of(columns.values())}
+    statement.floats = frozenset(name.lower() for name, column in columns.items() if column.family == "float")
     sql = relation.sql
     if changed:
         sql = f"(select {', '.join([*outputs, *relation.hidden])} from {sql} dq_stored)"
