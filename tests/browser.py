@@ -12,6 +12,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 
+from tests.servers import free_port
 from tests.support import need
 
 PATIENCE = 90  # seconds, for a busy machine
@@ -48,11 +49,6 @@ def words(app):
     found = [each.value for kind in kinds for each in getattr(app, kind)]
     found += [f"{each.label} {each.value} {each.delta}" for each in app.metric]
     return "\n".join(found).replace("\\", "").replace("\u2060", "")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextmanager

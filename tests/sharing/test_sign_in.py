@@ -1,7 +1,8 @@
 """Sign-in, in Chromium, against a provider on loopback."""
 
 from dq_lib.analytics.ledger.book import read_ledger
-from tests.browser import PATIENCE, chromium, downloaded, free_port, go, pick, serve, settle, visit
+from tests.browser import PATIENCE, chromium, downloaded, go, pick, serve, settle, visit
+from tests.servers import free_port
 from tests.sharing.provider import provider
 
 
