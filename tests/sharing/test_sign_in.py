@@ -1,5 +1,7 @@
 """Sign-in, in Chromium, against a provider on loopback."""
 
+from contextlib import suppress
+
 from dq_lib.analytics.ledger.book import read_ledger
 from tests.browser import PATIENCE, chromium, downloaded, go, pick, serve, settle, visit
 from tests.servers import free_port
@@ -13,6 +15,21 @@ def sign_in(page, email, verified=True):
     page.get_by_role("button", name="Continue").click()
     page.get_by_role("button", name="Sign out").wait_for()
     return settle(page).inner_text("body")
+
+
+def waive(page, key, reason):
+    """A choice or a click can be lost while the list of records closes, so the form may take several tries."""
+    from playwright.sync_api import TimeoutError as Late
+
+    for _ in range(4):
+        if key not in page.get_by_test_id("stMultiSelect").last.inner_text().split():
+            pick(page, "Records", key)
+        page.keyboard.press("Escape")
+        page.get_by_label("Reason").fill(reason)
+        settle(page).get_by_role("button", name="Waive", exact=True).click()
+        with suppress(Late):
+            return page.get_by_text("Waived 1 record").wait_for(timeout=PATIENCE * 1000 / 4)
+    raise AssertionError(page.inner_text("body"))
 
 
 def test_strangers_viewers_and_editors(shop):
@@ -61,11 +78,7 @@ def test_strangers_viewers_and_editors(shop):
             page.reload()
             page.get_by_text("Waive records").wait_for()
             settle(page).get_by_text("Waive records").click()
-            pick(page, "Records", "4")
-            page.keyboard.press("Escape")
-            page.get_by_label("Reason").fill("An old code")
-            page.get_by_role("button", name="Waive", exact=True).click()
-            page.get_by_text("Waived 1 record").wait_for()
+            waive(page, "4", "An old code")
             waived = [each for each in read_ledger(shop.project.store, "orders.code.in_set").records if each.waiver]
             assert [(each.key, each.waiver["author"]) for each in waived] == [("4", "analyst@example.com")]
 
