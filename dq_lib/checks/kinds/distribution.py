@@ -1,8 +1,9 @@
 """Table checks on which values a column holds, and where they lie."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from dq_lib.checks.functions import PARSE_DATES, read_as_dates
@@ -14,9 +15,15 @@ from dq_lib.model.display import first_few
 from dq_lib.model.errors import DqError
 from dq_lib.model.measure import Computed
 from dq_lib.model.result import Measurement, counts
+from dq_lib.model.serialize import dump
 from dq_lib.model.table import NUMERIC
 
 _METHODS = ("linear", "nearest", "lower", "higher", "midpoint")
+
+
+@dataclass(frozen=True)
+class QuantileDetails:
+    quantiles: Sequence[float]  # in the order of `ranges`
 
 
 @kind(
@@ -133,7 +140,7 @@ def quantiles(scope: Scope, column: str, ranges: Any, method: str = "linear") ->
         found = [_quantile(values, int(rows[0][2]) * q, method) for q, _, _ in wanted]
         outside = [f"{q:g} is {x:g}" for (q, low, high), x in zip(wanted, found, strict=True) if not low <= x <= high]
         message = f"Outside their range: {first_few(outside)}." if outside else ""
-        return Measurement(counts(len(wanted), len(outside)), message=message, details={"quantiles": found})
+        return Measurement(counts(len(wanted), len(outside)), message=message, details=dump(QuantileDetails(found)))
 
     return scope.from_query(f"select dq_x, dq_at, dq_last from ({ranked}) dq_ranked where {near}", read)
 
