@@ -2,16 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from dq_lib.checks.statement import Statement
-from dq_lib.engines.base import Row
 from dq_lib.model.check import ColumnSpec
 from dq_lib.model.errors import DqError
 from dq_lib.model.table import NUMERIC, Column, declare_as
-from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.duckdb_convert import DAY_FIRST, MONTH_FIRST, trimmed
 from dq_lib.sql.number_format import ANY_AMOUNT, PERCENT, UNIT, NumberFormat
 
@@ -28,20 +25,21 @@ _TIME_FORMATS = (
 )
 
 
-def advise(dialect: Dialect, probe: Callable[[str], list[Row]], rows: str, sql: str, column: Column, kind: str) -> str:
+def advise(statement: Statement, rows: str, sql: str, column: Column, kind: str) -> str:
     """Returns a sentence on how to read the column as `kind`. `sql` gives its values in `rows`, which follows FROM."""
+    dialect = statement.engine.dialect
     sample = dialect.limit(f"select {sql} as dq_value from {rows} where {sql} is not null", _SAMPLE)
-    cells = [str(cell) for (cell,) in probe(sample)]
+    cells = [str(cell) for (cell,) in statement.fetch(sample)]
     groups = _TIME_FORMATS if kind == "timestamp" else _number_formats(cells) if kind in NUMERIC else ((None,),)
     converted: dict[str | None, int] = {}
     for form in (form for group in groups for form in group):
         with suppress(DqError):  # the engine cannot read this format
             value, _ = dialect.convert("dq_value", column, ColumnSpec(column.name, kind, form))
             query = f"select {dialect.count(value)} as dq_n from ({sample}) dq_sample"
-            converted[form] = probe(query)[0][0]
+            converted[form] = statement.fetch(query)[0][0]
     most = max(converted.values(), default=0)
     if cells and not most and kind in NUMERIC:
-        return advise(dialect, probe, rows, sql, column, "duration")
+        return advise(statement, rows, sql, column, "duration")
     if cells and not most:
         return "No declaration converts its values. Check another column, or work one out in a view."
     best = next(filter(None, ([form for form in group if converted.get(form, 0) == most] for group in groups)))

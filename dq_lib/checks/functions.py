@@ -32,7 +32,7 @@ def python_predicate(scope: Scope, text: str, test: Callable[[str], bool]) -> st
     dialect = scope.dialect
     exact = dialect.exact(text, AS_TEXT)
     groups = f"select min({text}) as dq_value from {scope.rows(f'{text} is not null')} group by {exact}"
-    values = [row[0] for row in scope.probe(dialect.limit(groups, MAX_FETCHED + 1))]
+    values = [row[0] for row in scope.statement.fetch(dialect.limit(groups, MAX_FETCHED + 1))]
     good = set(filter(test, values))
     listed = min(set(values) - good, good, key=len)
     if len(values) > MAX_FETCHED or len(listed) > MAX_LISTED:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from dq_lib.checks.dataset import open_table
 from dq_lib.checks.declarations import advise
+from dq_lib.checks.probe import ask
 from dq_lib.checks.table import Table
 from dq_lib.checks.values import rank, typed_literal
 from dq_lib.engines.base import Row
@@ -48,24 +49,14 @@ def present(values: Iterable[str], skip_if: str) -> str:
     return (" and " if skip_if == "any_missing" else " or ").join(f"{value} is not null" for value in values)
 
 
-Answers = Mapping[str, list[Row] | DqError]  # by query
-
-
-class Probe(Exception):
-    """Raised by a kind that needs the rows of a query to choose its measure. The runner sends it, and asks again."""
-
-    def __init__(self, sql: str) -> None:
-        self.sql = sql
-
-
 class Scope:
-    """Resolves a check's names and gives SQL for its columns. `answers` holds the rows of its earlier probes.
+    """Resolves a check's names and gives SQL for its columns.
 
     Rows are in scope where both `filter`, from the checks file, and `mask`, from the check, hold.
     """
 
-    def __init__(self, check: Check, table: Table, answers: Answers | None = None) -> None:
-        self.check, self.table, self.answers = check, table, answers or {}
+    def __init__(self, check: Check, table: Table) -> None:
+        self.check, self.table = check, table
         self.statement = table.statement.copy()
         self.context, self.engine = self.statement.context, self.statement.engine
         self.dialect = self.engine.dialect
@@ -73,7 +64,7 @@ class Scope:
         self._derived: dict[str, tuple[Column, str]] = {}
         self.filter = self._where(check.dataset.where)
         self.mask = self._where(check.where and self.with_named_columns(check.where))
-        self.by = {column.name: self.sql(column) for column in map(self.column, check.by)}
+        self.by = {column.name: self.sql(column) for column in self.columns(check.by)}
         self.judged_day: str | None = None  # narrows a row check's counts and records, but not its segments
         self.until: str | None = None  # a metric's test of each row against `as_of`, which stays true once it is
         self.since: str | None = None  # a histogram's test of each row against `as_of`, which stays false once it is
@@ -81,8 +72,8 @@ class Scope:
         if check.grain and check.time_column:
             self._split_into_periods(check.time_column, check.grain)
         self.impact = self.numeric(check.impact) if check.impact else None
-        self.key = tuple(map(self.column, check.key))
-        self.show = tuple(map(self.column, check.show))
+        self.key = tuple(self.columns(check.key))
+        self.show = tuple(self.columns(check.show))
 
     def _where(self, sql: str | None) -> str | None:
         return self.statement.condition(sql) if sql and self.kind.filtered else None
@@ -96,7 +87,7 @@ class Scope:
 
     def segment_keys(self) -> list[str]:
         """Returns the SQL to group by: the values of `by`, and their exact forms where the engine folds values."""
-        exact = (self.dialect.exact(self.by[column.name], column) for column in map(self.column, self.check.by))
+        exact = (self.dialect.exact(self.by[column.name], column) for column in self.columns(self.check.by))
         return list(dict.fromkeys([*self.by.values(), *exact]))
 
     def _split_into_periods(self, name: str, grain: Grain) -> None:
@@ -134,14 +125,6 @@ class Scope:
     def period_literal(self, key: date) -> str:
         return self.dialect.timestamp(key) if isinstance(key, datetime) else self.dialect.date(key)
 
-    def probe(self, body: str) -> list[Row]:
-        """Returns the rows of a query on which the measure depends. It sends nothing: see `Probe`."""
-        if (sql := self.statement.query(body)) not in self.answers:
-            raise Probe(sql)
-        if isinstance(answer := self.answers[sql], DqError):
-            raise answer
-        return answer
-
     def from_query(self, query: str, read: Callable[[list[Row]], Measurement]) -> Computed:
         """Returns a measure of the whole table that sends the query and hands its rows to `read`."""
         if self.by:
@@ -158,6 +141,12 @@ class Scope:
     def column(self, name: str) -> Column:
         found = self.table.column(name)
         return self._derived[found.name][0] if found.name in self._derived else found
+
+    def columns(self, names: Sequence[str]) -> list[Column]:
+        """Returns several columns. One probe finds all the fields among them, however many there are."""
+        if any("." in name for name in names):
+            ask(lambda: list(map(self.table.column, names)), key=tuple(names))
+        return list(map(self.column, names))
 
     def sql(self, column: Column) -> str:
         derived, sql = self._derived.get(column.name, (None, ""))
@@ -177,7 +166,7 @@ class Scope:
     def typed(self, name: str, families: tuple[Family, ...], wanted: str, declare: str) -> Column:
         column = self.well_typed(name)
         if column.family not in (*families, "null"):
-            advice = advise(self.dialect, self.probe, self.table.sql, self.sql(column), column, declare)
+            advice = advise(self.statement, self.table.sql, self.sql(column), column, declare)
             raise DqError(f"The column '{column.name}' holds {column.family} values, not {wanted}. {advice}")
         return column
 
@@ -208,7 +197,7 @@ class Scope:
     def is_all_missing(self, name: str) -> bool:
         """Returns whether the column has no values. Its type is then often an accident: pandas makes it float."""
         rows = f"{self.table.sql} where {self.sql(self.table.column(name))} is not null"
-        return not self.probe(self.dialect.limit(f"select 1 as dq_one from {rows}", 1))
+        return not self.statement.fetch(self.dialect.limit(f"select 1 as dq_one from {rows}", 1))
 
     def text(self, name: str) -> str:
         """Returns SQL for the column's values as text: for a cell of a file, as it was typed."""
@@ -231,7 +220,8 @@ class Scope:
 
     def open_table(self, name: str) -> Table:
         """Returns another table or view of the same source."""
-        return open_table(Dataset(name, timezone=self.check.dataset.timezone), self.statement)
+        dataset = Dataset(name, timezone=self.check.dataset.timezone)
+        return self.statement.take_in(dataset, lambda: open_table(dataset, self.statement))
 
     def rows(self, *predicates: str | None) -> str:
         """Returns what follows FROM to read the rows in scope."""

@@ -1,13 +1,14 @@
 """Puts users' SQL, and the views that it needs, into the queries sent to one engine."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
 from zoneinfo import ZoneInfo
 
 from dq_lib.checks.context import Context
+from dq_lib.checks.probe import T, ask
 from dq_lib.checks.type_errors import refuse_untyped_use
 from dq_lib.checks.views import OptionalView
 from dq_lib.engines.base import Engine, LocalEngine, Row
@@ -23,7 +24,10 @@ _QUALIFIED_NAME = re.compile(r"""(?:(?:\w+|"[^"\\]+"|`[^`\\]+`)(?:\.(?!$)|$))+""
 
 @dataclass(eq=False)
 class Statement:
-    """Collects the views and tables that a check's SQL reads, and sends queries with those views before them."""
+    """Collects the views and tables that a check's SQL reads, and sends queries with those views before them.
+
+    A kind may call `condition`, `subquery`, `relation`, `on_source`, `fetch` and `describe`, which go through `ask`.
+    """
 
     context: Context
     engine: Engine
@@ -39,9 +43,18 @@ class Statement:
     def copy(self) -> Self:
         return replace(self, views=dict(self.views), canonical=list(self.canonical), relations=list(self.relations))
 
+    def take_in(self, subject: Hashable, work: Callable[[], T]) -> T:
+        """Returns the result of work that needs the engine and adds SQL or tables to this statement, as one probe."""
+        key = (self.engine, subject, len(self.canonical), len(self.relations))
+        result, after = ask(lambda: (work(), self), key=key)
+        if after is not self:  # the work was done on the statement of an earlier call of the kind
+            self.canonical[:], self.relations[:] = after.canonical, after.relations  # `on_source` shares these lists
+            vars(self).update(vars(after), views=dict(after.views), canonical=self.canonical, relations=self.relations)
+        return result
+
     def on_source(self, source: str | None) -> "Statement":
         """Returns a statement for another source, whose SQL and tables count towards this one's fingerprint."""
-        engine = self.context.sources.engine(source, self.timezone)
+        engine = ask(self.context.sources.engine, source, self.timezone)
         return Statement(self.context, engine, self.timezone, canonical=self.canonical, relations=self.relations)
 
     @property
@@ -53,14 +66,16 @@ class Statement:
         """Returns a user's expression, in brackets."""
         if self.verbatim:
             return f"({self._as_compiled(sql, query=False)})"
-        bound = self._rewrite(read_sql(sql, self.engine.dialect, False), (), query=False)
-        return f"({self.typed_columns(bound) if self.typed_columns else bound})"
+        read = read_sql(sql, self.engine.dialect, False)
+        typed = self.typed_columns or str
+        return f"({self.take_in(sql, lambda: typed(self._rewrite(read, (), query=False)))})"
 
     def subquery(self, sql: str) -> str:
         """Returns a user's query, in brackets."""
         if self.verbatim:
             return f"(\n{self._as_compiled(sql, query=True)}\n)"
-        return f"(\n{self._rewrite(read_sql(sql, self.engine.dialect, True), ())}\n)"
+        read = read_sql(sql, self.engine.dialect, True)
+        return f"(\n{self.take_in(sql, lambda: self._rewrite(read, ()))}\n)"
 
     def relation(self, sql: str) -> str:
         """Returns what may stand after FROM for a user's qualified name, table function or query in brackets."""
@@ -68,11 +83,8 @@ class Statement:
 
     def _as_compiled(self, sql: str, query: bool) -> str:
         """Returns the SQL as it is, but with the clock at `as_of` in a run for another time than the present."""
-        read, dialect, now = (
-            read_sql(sql, self.engine.dialect, query, clock=True),
-            self.engine.dialect,
-            self.local_as_of,
-        )
+        dialect, now = self.engine.dialect, self.local_as_of
+        read = read_sql(sql, dialect, query, clock=True)
         self.canonical.append(read.canonical)
         if self.context.is_present:
             return read.text
@@ -87,10 +99,10 @@ class Statement:
         return self.engine.dialect.with_views(list(views.items()), body)
 
     def fetch(self, body: str) -> list[Row]:
-        return self.engine.fetch(self.query(body))
+        return ask(self.engine.fetch, self.query(body))
 
     def describe(self, body: str) -> tuple[Column, ...]:
-        return self.engine.describe(self.query(body))
+        return ask(self.engine.describe, self.query(body))
 
     def copy_locally(self, select: str) -> tuple[LocalEngine, str]:
         """Copies the rows of `select` to a DuckDB, with the nanoseconds that a driver would cut off.

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from dq_lib.checks.probe import ask
 from dq_lib.checks.statement import Statement
 from dq_lib.checks.type_errors import ambiguous_names
 from dq_lib.model.check import ColumnSpec, Dataset
@@ -40,17 +41,17 @@ class Table:
 
     def column(self, name: str) -> Column:
         """Returns the column of that name, or else the field of one that a dotted name reaches."""
-        if name in self.columns:
-            return self.columns[name]
+        if found := self.columns.get(name) or self._fields.get(name):
+            return found
         if type_error := ambiguous_names(self.columns).get(name):
             raise DqError(type_error)
         place = "the rule's result" if self.dataset.sql else f"'{self.dataset.name}'"
         try:
             return self.columns[resolve(name, self.columns, "column", place)]
         except DqError as error:
-            if name not in self._fields:
-                self._fields[name] = _find_field(self, name)
-            if found := self._fields[name]:
+            if "." in name and name not in self._fields:
+                self._fields[name] = ask(lambda: _find_field(self, name), key=(id(self), name))
+            if found := self._fields.get(name):
                 return found
             # In a file, the cause is as often the wrong sheet or header.
             how = self.stored.notes.read
@@ -71,7 +72,7 @@ class Table:
             return None
         engine, wanted = self.statement.engine, name.casefold().split()
         texts = [engine.dialect.quote(each.name) for each in self.stored.columns if each.family == "text"]
-        top = engine.fetch(f"select {', '.join([ROW, *texts])} from {self.stored.sql} limit 5")
+        top = ask(engine.fetch, f"select {', '.join([ROW, *texts])} from {self.stored.sql} limit 5")
         return next((row for row, *cells in top if wanted in (str(c or "").casefold().split() for c in cells)), None)
 
 

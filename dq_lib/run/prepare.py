@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dq_lib.checks.context import Context
 from dq_lib.checks.dataset import open_table
 from dq_lib.checks.kinds.dbt import dbt
-from dq_lib.checks.scope import Probe, Scope
+from dq_lib.checks.probe import ANSWERS, Probe
+from dq_lib.checks.scope import Scope
 from dq_lib.checks.statement import Statement
 from dq_lib.checks.table import Table
-from dq_lib.engines.base import Row
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.errors import DqError
 from dq_lib.model.match import PRESENCE
@@ -42,16 +42,25 @@ def open_dataset(dataset: Dataset, context: Context, stage: bool = False) -> Tab
 
 def prepare(check: Check, table: Table) -> Job:
     """Builds the check's measure, and sends the probes that its kind asks for on the way."""
-    answers: dict[str, list[Row] | DqError] = {}
-    while True:
+    answers: dict[Hashable, object] = {}
+    while isinstance(built := _build(check, table, answers), Probe):
         try:
-            scope = Scope(check, table, answers)
-            return Job(scope, dbt(scope) if check.dbt else scope.kind.measure(scope, **check.params))
-        except Probe as probe:
-            try:
-                answers[probe.sql] = table.statement.engine.fetch(probe.sql)
-            except DqError as error:
-                answers[probe.sql] = error
+            answers[built.key] = built.send()
+        except DqError as error:
+            answers[built.key] = error
+    return built
+
+
+def _build(check: Check, table: Table, answers: dict[Hashable, object]) -> Job | Probe:
+    """Returns the check's job, or else the first of its probes that has no answer yet."""
+    token = ANSWERS.set(answers)
+    try:
+        scope = Scope(check, table)
+        return Job(scope, dbt(scope) if check.dbt else scope.kind.measure(scope, **check.params))
+    except Probe as probe:
+        return probe
+    finally:
+        ANSWERS.reset(token)
 
 
 def prepare_all(checks: Iterable[Check], table: Table) -> tuple[list[Job], dict[Check, str]]:

@@ -26,7 +26,7 @@ def _measure(scope: Scope, columns: list[Column], passes: str, skip_if: str) -> 
 def _two_or_more(scope: Scope, names: tuple[str, ...]) -> list[Column]:
     if len(names) < 2:
         raise DqError("`columns` needs at least two columns.")
-    return list(map(scope.column, names))
+    return scope.columns(names)
 
 
 def _equal(scope: Scope, left: Column, right: Column) -> str:

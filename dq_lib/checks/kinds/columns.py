@@ -50,6 +50,10 @@ def column_count(scope: Scope) -> Computed:
 )
 def has_columns(scope: Scope, columns: tuple[str, ...], only: bool = False, at: int | None = None) -> Computed:
     """Fails each listed column that is missing or out of place."""
+    return Computed(lambda: _has_columns(scope, columns, only, at))
+
+
+def _has_columns(scope: Scope, columns: tuple[str, ...], only: bool, at: int | None) -> Measurement:
     fold = str if scope.engine.holds_files else str.casefold
     found, wanted = list(map(fold, scope.table.columns)), list(map(fold, columns))
     found += [fold(name) for name in columns if scope.table.has_field(name)]
@@ -61,7 +65,7 @@ def has_columns(scope: Scope, columns: tuple[str, ...], only: bool = False, at: 
     }
     message = " ".join(f"{what}: {first_few(names)}." for what, names in faults.items() if names)
     numbers = counts(len(wanted) + len(faults["Unexpected"]), sum(map(len, faults.values())))
-    return Computed(lambda: Measurement(numbers, message=message))
+    return Measurement(numbers, message=message)
 
 
 @kind(
@@ -77,15 +81,19 @@ def column_type(scope: Scope, column: str, types: tuple[str, ...]) -> Computed:
     found = scope.column(column)
     if scope.by:
         raise DqError("`column_type` judges the whole table. Remove `by`.")
-    if found.family == "null":
-        return Computed(lambda: Measurement(counts(0, 0, 1)))
-    if held := _objects(scope, found):
+    return Computed(lambda: _has_type(scope, found, types))
+
+
+def _has_type(scope: Scope, column: Column, types: tuple[str, ...]) -> Measurement:
+    if column.family == "null":
+        return Measurement(counts(0, 0, 1))
+    if held := _objects(scope, column):
         # The engine gives such a column one type, which would hide the values of another.
         names = set(map(_plain, types))
         failed = sum(n for name, n in held.items() if not any(_is_object(name, each) for each in names))
-        return Computed(lambda: Measurement(counts(held.total(), failed), message=f"It holds {first_few(list(held))}."))
-    fits = any(_is_type(scope, found, name) for name in types)
-    return Computed(lambda: one_verdict(fits, f"Its type is {found.type_name or found.family}."))
+        return Measurement(counts(held.total(), failed), message=f"It holds {first_few(list(held))}.")
+    fits = any(_is_type(scope, column, name) for name in types)
+    return one_verdict(fits, f"Its type is {column.type_name or column.family}.")
 
 
 def _objects(scope: Scope, column: Column) -> Counter[str]:

@@ -187,7 +187,7 @@ def _wide(scope: Scope, mapping: Mapping[str, Any], fallbacks: Sequence[Decimal]
     queries = []
     for start in range(0, len(paths), width):
         part = tuple(paths[start : start + width])
-        columns = [scope.column(str(mapping[path])) for path in part]
+        columns = scope.columns([str(mapping[path]) for path in part])
         counts = ", ".join(
             f"count(case when {_usable(scope, scope.sql(column), column, fallbacks)} then 1 end) as dq_n{index}"
             for index, column in enumerate(columns)

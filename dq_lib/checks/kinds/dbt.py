@@ -38,7 +38,7 @@ def _predicate(scope: Scope, fails: str) -> RowMeasure:
     condition = scope.statement.condition(fails)
     if _CALL.search(fails):
         # WHERE refuses aggregates and UNNEST, which would change the rows that the whole scan counts.
-        scope.probe(f"select 1 as dq_one from {scope.table.sql} where 1 = 0 and {condition}")
+        scope.statement.fetch(f"select 1 as dq_one from {scope.table.sql} where 1 = 0 and {condition}")
     return RowMeasure(f"not {condition}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from dq_lib.checks.kind import COLUMN, Setting, kind
+from dq_lib.checks.probe import ask
 from dq_lib.checks.scope import Scope, all_of
 from dq_lib.engines.base import Row
 from dq_lib.model.errors import DqError
@@ -83,7 +84,7 @@ def _reference(
     by = list(map(other.column, scope.check.by))
     cell, *exact = _cell(scope, theirs, form, origin)
     keys = [*map(scope.sql, by), cell, *exact, *(scope.dialect.exact(scope.sql(each), each) for each in by)]
-    rows = scope.probe(scope.dialect.limit(_grouped(scope.dialect, keys, other.sql), MAX_COUNTS + 1))
+    rows = scope.statement.fetch(scope.dialect.limit(_grouped(scope.dialect, keys, other.sql), MAX_COUNTS + 1))
     if len(rows) > MAX_COUNTS:
         raise DqError(f"'{table}' gives more than {MAX_COUNTS:,} counts. Choose columns with fewer values.")
     if all(row[len(by)] is None for row in rows):
@@ -135,7 +136,7 @@ def _number_cell(dialect: Dialect, x: str) -> str:
 
 def _kept_origin(scope: Scope) -> Decimal | None:
     """Returns the origin of the last stored run, so that its counts and the cached ones stay comparable."""
-    last = scope.context.previous(scope.check.id)
+    last = ask(scope.context.previous, scope.check.id)
     if last is None or last.fingerprint != scope.fingerprint():
         return None
     kept = load(DriftDetails, last.details).drift
@@ -145,7 +146,7 @@ def _kept_origin(scope: Scope) -> Decimal | None:
 def _origin(scope: Scope, column: Column, rows: str) -> Decimal | None:
     """Returns zero, or a round number near values that share their first digits, such as years. None with no values."""
     value = _number(scope, column)
-    counted = scope.probe(_grouped(scope.dialect, [_number_cell(scope.dialect, value)], rows, value))
+    counted = scope.statement.fetch(_grouped(scope.dialect, [_number_cell(scope.dialect, value)], rows, value))
     cells = [(int(n), low, high) for _, low, high, n in counted if low is not None and abs(low) < 10.0**LARGEST]
     if not cells:
         return None

@@ -23,7 +23,7 @@ def unique(
     """Fails every row of a group that shares a value. By default it skips only a wholly missing key."""
     if bool(column) == bool(columns):
         raise DqError("`unique` needs either `column` or `columns`.")
-    found = tuple(map(scope.column, [column] if column else columns))
+    found = tuple(scope.columns([column] if column else columns))
     keys = tuple(map(scope.identity, found))
     applies = all_of(present(keys, skip_if), *map(scope.readable, found))
     outputs = ", ".join(f"{key} as dq_k{index}" for index, key in enumerate(keys))
@@ -63,7 +63,7 @@ def references_key(scope: Scope, columns: tuple[str, ...], table: str, to: tuple
 
 
 def _foreign_key(scope: Scope, columns: tuple[str, ...], table: str, to: tuple[str, ...]) -> RowMeasure:
-    children, other = list(map(scope.column, columns)), scope.open_table(table)
+    children, other = scope.columns(columns), scope.open_table(table)
     pairs = list(zip(children, map(other.column, to), strict=True))
     mine, theirs = zip(*(_comparable_values(scope, child, parent) for child, parent in pairs), strict=True)
     fits = all_of(*(_exact_as_float(scope, child, parent) for child, parent in pairs))

@@ -205,7 +205,7 @@ def read_for_bounds(scope: Scope, name: str, *bounds: Any) -> list[Any]:
 def _period_start(scope: Scope, bound: Any, frequency: str) -> Any:
     if not periods.is_label(str(bound), frequency):
         return bound
-    return scope.probe(f"select {periods.start(scope.dialect.string(str(bound)), frequency)}")[0][0]
+    return scope.statement.fetch(f"select {periods.start(scope.dialect.string(str(bound)), frequency)}")[0][0]
 
 
 def _read_as_durations(scope: Scope, column: Column) -> None:
@@ -213,7 +213,7 @@ def _read_as_durations(scope: Scope, column: Column) -> None:
     text = scope.sql(column)
     sql, family = scope.dialect.convert(text, column, ColumnSpec(column.name, "duration"))
     query = f"select min({text}) from {scope.rows(f'{sql} is null')}"
-    if (misfit := scope.probe(query)[0][0]) is not None:
+    if (misfit := scope.statement.fetch(query)[0][0]) is not None:
         raise DqError(
             f"The column '{column.name}' holds {misfit[:60]!r}, which is not a duration. Correct it, or declare the "
             f"column so that such cells fail on their own: {declare_as(column.name, family)}."

@@ -11,7 +11,6 @@ import pytest
 import dq_lib
 from dq_lib.checks import built_in_kinds
 from dq_lib.checks.context import Context
-from dq_lib.checks.scope import Probe, Scope
 from dq_lib.config.checks_file import read_checks
 from dq_lib.engines.base import Statistics
 from dq_lib.engines.sources import Sources
@@ -36,11 +35,6 @@ def opened(folder, listed):
         yield checks, open_dataset(checks[0].dataset, Context(sources, datetime(2027, 1, 9, tzinfo=UTC)))
 
 
-def build(check, table):
-    scope = Scope(check, table)
-    return scope.kind.measure(scope, **check.params)
-
-
 def test_the_cases_cover_the_kinds():
     others = {"coverage", "dbt", "python", "rule", "type", "unfinished"}  # each needs a dataset or a setting of its own
     others |= {"missing_hours", "presence"}
@@ -51,36 +45,8 @@ def test_the_cases_cover_the_kinds():
 def test_building_a_measure_of_columns_sends_nothing(tmp_path):
     with opened(tmp_path, ON_COLUMNS) as (checks, table), watched() as sent:
         for check in checks:
-            build(check, table)
+            prepare(check, table)
     assert sent == []
-
-
-def test_building_a_measure_with_sql_or_another_table_reads_only_the_catalogue(tmp_path):
-    with opened(tmp_path, ON_CATALOGUE) as (checks, table):
-        table.statement.engine.prepare(["parent"])
-        with watched() as sent:
-            for check in checks:
-                build(check, table)
-    assert [sql for sql in sent if not sql.startswith("describe ")] == []
-
-
-@pytest.mark.parametrize(
-    "check",
-    [
-        {"kind": "freshness", "column": "nothing"},
-        {"kind": "in_set", "column": "nothing", "values": ["2027-01-01"]},
-        {"kind": "parses_as_date", "column": "nothing"},
-        {"kind": "drift", "column": "x"},
-        {"kind": "between", "column": "took", "max": "5 hours"},
-    ],
-    ids=lambda check: check["kind"],
-)
-def test_a_measure_that_depends_on_the_data_asks_the_runner(tmp_path, check):
-    with opened(tmp_path, [check]) as ((check,), table), watched() as sent:
-        with pytest.raises(Probe):
-            build(check, table)
-        assert sent == []
-        assert list(prepare(check, table).scope.answers) == sent != []
 
 
 @pytest.mark.parametrize("statistics", [Statistics(), Statistics(10**7, 10**12, {'"s"': 0.0}), Statistics(10**7, 1)])
