@@ -64,12 +64,13 @@ def events(
     project = None if no_project else project_if_any(folder, demo)
     if grafana:
         from dq_lib.config.document import write_text
+        from dq_lib.features.events.grafana import DashboardSummary
 
         board = dq_lib.events_dashboard(options["contracts"], project=project, category=options["category"])
         write_text(grafana, json.dumps(board, indent=2) + "\n")
         say(f"Wrote {grafana}.", err=True)
         if not logs:
-            finish(Run(summary={"files": [str(grafana)]}, command="events"), as_json, lambda run: None)
+            finish(Run(command="events").with_summary(DashboardSummary([str(grafana)])), as_json, lambda run: None)
     if not logs and not sys.stdin.isatty():
         logs = ("-",)
     names = {part: given[-1] for part, given in fields.items()}

@@ -6,6 +6,7 @@ from datetime import date
 
 from dq_lib.model.acceptance import Acceptance, Mark
 from dq_lib.model.result import Result
+from dq_lib.model.serialize import load
 from dq_lib.store.history import MEASURED, Event, Store
 
 _ACCEPTANCE, _EXPECTED = "acceptance", "expected"  # kinds of event
@@ -24,10 +25,7 @@ def add_acceptance(store: Store, result: Result, acceptance: Acceptance, reason:
 def read_acceptances(store: Store, result: Result) -> list[Acceptance]:
     """Returns those made while `result` was its check's latest, oldest first. Its details hold the earlier ones."""
     events = store.events(_ACCEPTANCE, result.id, store.among([result.run_id]))
-    return [
-        Acceptance(tuple(said["names"]), said["expires"] and date.fromisoformat(said["expires"]), said["revoke"])
-        for said in (event.payload for event in events)
-    ]
+    return [load(Acceptance, event.payload) for event in events]
 
 
 def add_marks(store: Store, result: Result, marks: Sequence[Mark], revoke: bool, reason: str, author: str) -> None:

@@ -9,8 +9,7 @@ from dq_lib.app import access, downloads
 from dq_lib.app.canvas import AppCanvas, show_errors
 from dq_lib.app.pages import suggested, uploads
 from dq_lib.features.catalog.browse import TimeLimitedProject, dataset_names, usable_source
-from dq_lib.features.profile.command import as_read_by, full_report
-from dq_lib.features.profile.dataset import profile_dataset
+from dq_lib.features.profile.command import as_read_by, full_report, profile_dataset
 from dq_lib.features.status.screen import draw_header
 from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError

@@ -9,11 +9,13 @@ from typing import Any
 
 from dq_lib.config.selectors import select
 from dq_lib.features.alerts.alert import NOT_A_FIX, Alert, Change
+from dq_lib.model.batch_details import BatchSource
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.clock import iso
 from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.result import Result
 from dq_lib.model.run import Run
+from dq_lib.model.serialize import load
 from dq_lib.store import Store
 from dq_lib.store.rows import read_result
 
@@ -76,7 +78,7 @@ def removed_gate_alerts(store: Store, run: Run, last: Mapping[str, Alert], gates
         return
     among = store.among(sorted({alert.run_id for alert in waiting}))
     rows = store.query_all(f"select run_id, summary from dq_runs where command = 'gate' and {among}")
-    names = {row["run_id"]: json.loads(row["summary"]).get("gate") for row in rows}
+    names = {row["run_id"]: load(BatchSource, json.loads(row["summary"])).gate for row in rows}
     orphans = {alert.current_id: alert for alert in waiting if names.get(alert.run_id) not in (None, *gates)}
     # A gate that was only renamed still has its checks file, and speaks for those checks itself.
     files = {Path(str(gate.get("checks"))).name for gate in gates.values() if isinstance(gate, Mapping)}

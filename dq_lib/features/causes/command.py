@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from dq_lib.model.measure import RowMeasure
 from dq_lib.model.result import Result
 from dq_lib.model.run import new_run_id
 from dq_lib.model.serialize import dump
-from dq_lib.model.slices import Causes, stored_causes
+from dq_lib.model.slices import Causes, Slice, stored_causes
 from dq_lib.model.templates import render
 from dq_lib.run.plan.job import Job
 from dq_lib.run.runner import run_checks
@@ -26,6 +26,18 @@ from dq_lib.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True)
+class ExplainSummary:
+    """`stored` says whether the slices are those of a stored run, and were not read from the source just now."""
+
+    check: str
+    upstream: Sequence[str]
+    slices: Sequence[Slice]
+    left_out: Mapping[str, str]
+    moved: Sequence[str]
+    stored: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,7 +111,7 @@ def explain(
     else:
         upstream = look_upstream(project, stored)[1]
         result = result if result is stored else result.with_details(LineageDetails(stored.lineage))
-    summary = {"check": check_id, "upstream": upstream, **dump(causes), "moved": moved, "stored": result is stored}
+    summary = dump(ExplainSummary(check_id, upstream, causes.slices, causes.left_out, moved, result is stored))
     shown = reported_result(store, result) if result is stored and not asked else result
     found = Explanation(
         shown.run_id, shown.as_of, (shown,), summary, "explain", causes=causes, moved=moved, upstream=upstream

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from dq_lib.config.settings import Settings
@@ -14,6 +15,13 @@ _SOURCE = {"type": "graphite", "uid": "${datasource}"}
 _GRID, _HEIGHT = 24, 8
 
 Panel = tuple[str, str]  # its title and its Graphite expression
+
+
+@dataclass(frozen=True)
+class DashboardSummary:
+    """The summary of `dq events --grafana` with no log."""
+
+    files: list[str]
 
 
 def dashboard(category: Category, settings: Settings | None) -> dict[str, Any]:

@@ -131,15 +131,15 @@ def _run_and_store(project: Workspace, run: Run, values: dict[str, Any], read: M
         context = dataclasses.replace(own, sources=adhoc.sources, views=adhoc.views, kinds=adhoc.kinds)
         run = check_and_load(run, data, found, context, settings, history_steps(writer, run.as_of))
         without_sample = dataclasses.replace(load(GateSummary, run.summary), head=None, tail=None)
-        kept = run.summary if settings.sample else {**named, **dump(without_sample)}
-        stored = store_run(writer, dataclasses.replace(run, summary=kept))
+        kept = run if settings.sample else dataclasses.replace(run, summary=named).with_summary(without_sample)
+        stored = store_run(writer, kept)
         ended = run_next_steps(settings, stored)
         try:
             project.store.add_errors(run.run_id, ended.errors[len(stored.errors) :])
         except DqError as error:
             ended = ended.with_warnings(f"The history does not show this error. {error}")
         ended = announce(project, ended)
-    return dataclasses.replace(ended, summary={**run.summary, **ended.summary})
+    return dataclasses.replace(ended, summary={**run.summary, **ended.summary})  # the caller still gets the sample
 
 
 def _with_distinct_ids(project: Workspace, checks: Sequence[Check]) -> list[Check]:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from dq_lib.features.ledger.history import MOVED_LEDGER, KeySpace, load_records
 from dq_lib.model import display
 from dq_lib.model.result import Result
 from dq_lib.model.run import Run
-from dq_lib.model.serialize import dump
+from dq_lib.model.serialize import optional
 from dq_lib.store import Event, Store
 from dq_lib.store.records import StoredRecords
 from dq_lib.store.rows import Row, naive, read_result, to_parquet
@@ -67,10 +67,12 @@ class WaiveSummary:
     author: str
     expires: date | None
     impact: float | None = None
+    waived: int | None = optional()
+    revoked: int | None = optional()
 
     def as_run(self, result: Result, revoke: bool) -> Run:
-        summary = {**dump(self), "revoked" if revoke else "waived": len(self.keys)}
-        return Run(result.run_id, result.as_of, summary=summary, command="waive")
+        summary = replace(self, revoked=len(self.keys)) if revoke else replace(self, waived=len(self.keys))
+        return Run(result.run_id, result.as_of, command="waive").with_summary(summary)
 
 
 class StoredWaivers:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from dq_lib.checks.kinds.schema import SchemaChanges
 from dq_lib.features.lineage.columns import ColumnLineage
 from dq_lib.features.lineage.field import ANY, ROWS, Field
 from dq_lib.model.check import Check
 from dq_lib.model.result import Result
+from dq_lib.model.serialize import load
 
 # Their column only dates or matches the rows. What is wrong is which rows the table has.
 _ABOUT_ROWS = ("freshness", "missing_days", "reconcile")
@@ -38,8 +40,8 @@ def failing_fields(check: Check, result: Result, lineage: ColumnLineage) -> set[
     """Returns the fields that a failing check has found fault with."""
     node = lineage.graph.checks[check.id].node
     if check.kind == "schema":  # a column that was only added harms nothing
-        retyped = [each["column"] for each in result.details.get("retyped", ())]
-        return _fields(node, [*result.details.get("missing", ()), *retyped])
+        changes = load(SchemaChanges, result.details)
+        return _fields(node, [*changes.missing, *(each.column for each in changes.retyped)])
     if result.empty or check.kind in _ABOUT_ROWS:
         return {Field(node, ROWS)}
     return judged_fields(check, lineage)

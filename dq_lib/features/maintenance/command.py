@@ -1,5 +1,7 @@
 """Looks after the history: merges its files, and deletes old runs when asked to."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from dq_lib.features.ledger import EVALUATED, MOVED_LEDGER
@@ -10,6 +12,25 @@ from dq_lib.model.run import Run
 from dq_lib.store import Store
 from dq_lib.store.history import MEASURED
 from dq_lib.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class CompactSummary:
+    message: str
+    files_fewer: int
+
+
+@dataclass(frozen=True)
+class PruneSummary:
+    """`runs` are the ids of those deleted, with their numbers of `results` and `records`. `spared` ones are needed."""
+
+    message: str
+    before: date | None
+    dry_run: bool
+    runs: Sequence[str]
+    spared: Sequence[str]
+    results: int
+    records: int
 
 
 def compact(project: Workspace, *, drop_damaged: bool = False) -> Run:
@@ -23,8 +44,7 @@ def compact(project: Workspace, *, drop_damaged: bool = False) -> Run:
     project.store.check_format()
     fewer = backend.compact(thorough=True)
     message = f"Compacted {backend.place}: {plural(fewer, 'file')} fewer." if fewer else "There is nothing to compact."
-    summary = {"message": message, "files_fewer": fewer}
-    return Run(summary=summary, command="compact", warnings=repairs)
+    return Run(command="compact", warnings=repairs).with_summary(CompactSummary(message, fewer))
 
 
 def prune(
@@ -69,8 +89,8 @@ def prune(
         message += f" The records of {plural(len(in_use), 'run')} stay stored, since later runs build on them."
     if spared:
         message += f" Sparing {plural(len(spared), 'older run')}, which some check still goes on from."
-    summary = {"message": message, "before": first, "dry_run": dry_run, "runs": runs, "spared": spared}
-    return Run(as_of=now, summary=summary | {"results": results, "records": records}, command="prune")
+    summary = PruneSummary(message, first, dry_run, runs, spared, results, records)
+    return Run(as_of=now, command="prune").with_summary(summary)
 
 
 def misdated_warnings(store: Store) -> list[str]:

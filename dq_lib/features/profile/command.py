@@ -31,7 +31,7 @@ from dq_lib.model.clock import AsOf, parse_as_of
 from dq_lib.model.display import plural
 from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run, new_run_id
-from dq_lib.model.serialize import load
+from dq_lib.model.serialize import dump, load, optional
 from dq_lib.run.prepare import open_dataset
 from dq_lib.run.runner import Progress
 from dq_lib.workspace import Workspace
@@ -40,6 +40,25 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Output = str | Path | bool | None  # a file to write, or True to make it without writing it
+
+
+@dataclass(frozen=True)
+class SuggestSummary:
+    """How many `checks` were suggested. Where they went to a file, it has the ids of those `added` and `covered`."""
+
+    checks: int
+    exceptions: Sequence[str]
+    dropped: Sequence[str]
+    added: Sequence[str] | None = optional()
+    covered: Sequence[str] | None = optional()
+
+
+@dataclass(frozen=True)
+class ProfileSummary:
+    """The keys of a profile's summary beside those of its table."""
+
+    files: Sequence[str]
+    suggestions: SuggestSummary | None = optional()
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -150,15 +169,14 @@ def profile(
     made = {part for part, text in texts.items() if text and part in targets and write_text(targets[part], text)}
     made |= {"suggest"} if merged and merged.added else set()
     files = {part: str(path) for part, path in targets.items() if part in made}
-    summary = asdict(measured) | {"files": list(files.values())}
-    if suggestions:
-        learned = {name: getattr(suggestions, name) for name in ("checks", "exceptions", "dropped")}
-        summary["suggestions"] = learned | ({"added": merged.added, "covered": merged.covered} if merged else {})
+    learned = SuggestSummary(suggestions.checks, suggestions.exceptions, suggestions.dropped) if suggestions else None
+    if learned and merged:
+        learned = replace(learned, added=merged.added, covered=merged.covered)
     empty = f"'{measured.dataset}' has no rows, so no checks can be learned from it. Load it first."
     return Profile(
         new_run_id(),
         now,
-        summary=summary,
+        summary=dump(measured) | dump(ProfileSummary(list(files.values()), learned)),
         command="profile",
         errors=(empty,) if suggest and not suggestions else (),
         warnings=tuple(f"{column.name}: {error}" for column in measured.columns for error in column.errors),
@@ -168,6 +186,15 @@ def profile(
         deep=full,
         written=files,
     )
+
+
+def profile_dataset(project: Workspace, dataset: Dataset) -> Profile:
+    """Profiles a dataset as a checks file reads it, for the app. It suggests checks unless there are no rows."""
+    now = parse_as_of(None)
+    with project.context(now) as context, staged_if_small(open_dataset(dataset, context)) as table:
+        measured = measure_table(table)
+        suggestions = suggest_checks(table, measured, dataset.source, 0) if measured.rows else None
+    return Profile(as_of=now, summary=dump(measured), command="profile", table=measured, suggestions=suggestions)
 
 
 def full_report(

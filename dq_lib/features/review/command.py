@@ -32,7 +32,7 @@ from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.files import replacing
 from dq_lib.model.result import Status
 from dq_lib.model.run import Run
-from dq_lib.model.serialize import dump, load
+from dq_lib.model.serialize import load
 from dq_lib.run.runner import Progress, run_checks
 from dq_lib.workspace import Workspace
 
@@ -121,8 +121,8 @@ def review(
         removed_checks=changes.removed_tests(),
         exposures=[Exposure(each.name, each.owner, each.url, reads) for each, reads in changes.exposures()],
     )
-    run = replace(run, summary=dump(summary))
-    run = replace(run, summary={**run.summary, "markdown": comment(run, summary)})
+    run = run.with_summary(summary)  # the comment shows the status, which depends on it
+    run = run.with_summary(replace(summary, markdown=comment(run, summary)))
     return _written(run, Path(out).expanduser()) if out else run
 
 
