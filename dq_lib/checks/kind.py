@@ -60,7 +60,6 @@ def kind(
     shared: Mapping[str, Setting] | None = None,
     /,
     *,
-    name: str | None = None,
     filtered: bool = True,
     listed: bool = True,
     zero_when_empty: bool = False,
@@ -72,7 +71,7 @@ def kind(
     """Registers a function as the kind of its name. `shared` are settings that it has in common with others."""
 
     def register(measure: Callable[..., Any]) -> Callable[..., Any]:
-        called, own = name or measure.__name__.rstrip("_"), {**(shared or {}), **settings}
+        called, own = measure.__name__.rstrip("_"), {**(shared or {}), **settings}
         traits = (filtered, listed, zero_when_empty, volume, group_below, sees_order)
         KINDS[called] = Kind(called, family, measure, own, problem, dimension, *traits, doc=measure.__doc__ or "")
         return measure

@@ -28,7 +28,6 @@ WHITE_SPACE = (
     " \t\n\r\f\v\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
-BLANK = f"^[{WHITE_SPACE}]*$"
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r"})
 _LOADING = threading.Lock()  # sqlglot shows a dialect to other threads before it has its tokenizer
 
@@ -37,7 +36,7 @@ class Dialect:
     name = ""  # sqlglot's name for it
     title = ""
     text_type = "varchar"
-    double_type = "double precision"
+    double_type = "double"
     single_type = "FLOAT"  # the `type_name` of a 32-bit float
     narrow_integers: tuple[str, ...] = ()  # the `type_name`s of signed integers below 64 bits
     decimal_type = "decimal"

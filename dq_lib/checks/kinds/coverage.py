@@ -67,10 +67,9 @@ def coverage(
         raise DqError("Give either `dictionary` or `dictionary_folder`, and either `metrics` or `mapping`.")
     if len(scope.by) != 1 or scope.check.grain:
         raise DqError("A `coverage` check takes one `by` column, such as the delivery type, and no grain.")
-    numbers = [as_number(each) for each in fallbacks]
-    if None in numbers:
+    unusable = [number for each in fallbacks if (number := as_number(each)) is not None]
+    if len(unusable) < len(fallbacks):
         raise DqError("`fallbacks` must be numbers, as in [-1, -2, -1000].")
-    unusable = [Decimal(str(each)) for each in numbers]
     queries, count = _long(scope, metrics, unusable) if metrics else _wide(scope, mapping or {}, unusable)
     listing = None
     if dictionary:

@@ -52,10 +52,10 @@ def with_views(jobs: Sequence[Job], body: str) -> str:
     return jobs[0].scope.statement.query(body, (job.scope.statement for job in jobs[1:]))
 
 
-def failing_rows(jobs: Sequence[Job], outputs: Mapping[str, str], flags: bool = False, order: str = "") -> str:
+def failing_rows(jobs: Sequence[Job], outputs: Mapping[str, str], flags: bool = False) -> str:
     """Returns a query for `outputs` of the rows that fail any job. With `flags`, dq_f0, dq_f1 and so on say which."""
     flagged = {f"dq_f{index}": job.flag for index, job in enumerate(jobs)}
     inner = select_rows(jobs, {**outputs, **flagged})
     columns = ", ".join([*outputs, *(flagged if flags else ())])
     failed = " or ".join(f"{flag} = 1" for flag in flagged)
-    return with_views(jobs, f"select {columns} from ({inner}) dq_rows where {failed}{order and f' order by {order}'}")
+    return with_views(jobs, f"select {columns} from ({inner}) dq_rows where {failed}")

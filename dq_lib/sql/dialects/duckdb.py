@@ -17,7 +17,6 @@ _PLAIN = re.compile(r"""[^'"\\\0]*""")
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
-    double_type = "double"
     narrow_integers = ("TINYINT", "SMALLINT", "INTEGER")
     separate_heavy = True
     loose_predicates = True

@@ -11,7 +11,7 @@ from dq_lib.sql.number_format import GROUPING, NumberFormat, number_pattern, oth
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 SPACES = " \t\xa0\u202f"
 FLOAT_DIGITS = 15  # a float gives back any decimal of this many digits
-_UNITS = {"s": 10**6, "seconds": 10**6, "unix": 10**6, "ms": 1000, "milliseconds": 1000, "us": 1, "microseconds": 1}
+PER_SECOND = {"s": 1, "seconds": 1, "unix": 1, "ms": 1000, "milliseconds": 1000, "us": 10**6, "microseconds": 10**6}
 
 OFFSET = r" ?(Z|UTC|GMT|(UTC|GMT)?[-+]([01]\d|2[0-3])(:?[0-5]\d)?)"
 ISO = rf"\d{{4}}-\d\d-\d\d([ T]([01]\d|2[0-3]):\d\d(:\d\d(\.\d{{1,9}})?)?({OFFSET})?)?"
@@ -39,7 +39,7 @@ def convert(dialect: Dialect, sql: str, column: Column, spec: ColumnSpec) -> tup
         return _number(plain_number(text, parse_format(form)), spec.type)
     if spec.type == "duration":
         return _duration(text, form), "duration"
-    if spec.type == "unix_time" or (spec.type == "timestamp" and form in _UNITS):
+    if spec.type == "unix_time" or (spec.type == "timestamp" and form in PER_SECOND):
         return _unix_time(text, form or "s"), "timestamptz"
     if column.family in TEMPORAL:
         moment = f"cast({sql} as timestamp)"
@@ -152,9 +152,9 @@ def _number(plain: str, kind: str) -> tuple[str, Family]:
 
 
 def _unix_time(text: str, unit: str) -> str:
-    if unit not in _UNITS:
+    if unit not in PER_SECOND:
         raise DqError(f"The format of Unix time is seconds, milliseconds or microseconds, not '{unit}'.")
-    micros = f"try_cast({plain_number(text, NumberFormat())} as decimal(28, 6)) * {_UNITS[unit]}"
+    micros = f"try_cast({plain_number(text, NumberFormat())} as decimal(28, 6)) * {10**6 // PER_SECOND[unit]}"
     # Milliseconds taken for seconds fall beyond the year 9999, and so fail.
     inside = f"{micros} between -62135596800000000 and 253402300799999999"
     return f"case when {inside} then make_timestamptz(cast({micros} as bigint)) end"

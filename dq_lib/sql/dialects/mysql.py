@@ -6,7 +6,6 @@ from decimal import Decimal
 
 from dq_lib.model.grain import Grain
 from dq_lib.model.table import Column
-from dq_lib.sql.dialect import BLANK
 from dq_lib.sql.dialects.warehouse import WarehouseDialect
 from dq_lib.sql.hoist import hoist
 from dq_lib.sql.regex import Flavour
@@ -15,7 +14,6 @@ from dq_lib.sql.regex import Flavour
 class MySQLDialect(WarehouseDialect):
     name, title = "mysql", "MySQL"
     has_nan = False
-    double_type = "double"
     timestamp_type = "datetime(6)"
     instant_family = "timestamp"
     backslash_escapes = True
@@ -76,9 +74,6 @@ class MySQLDialect(WarehouseDialect):
 
     def length(self, sql: str) -> str:
         return f"char_length({sql})"
-
-    def blank(self, sql: str) -> str:
-        return self.search(sql, BLANK)
 
     def search(self, sql: str, pattern: str) -> str:
         return f"({sql} regexp {self.regex(pattern)})"

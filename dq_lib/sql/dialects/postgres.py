@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from dq_lib.model.aggregates import Sum
 from dq_lib.model.table import Column
+from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.warehouse import WarehouseDialect
 from dq_lib.sql.regex import Flavour
 
@@ -14,12 +15,14 @@ _MORE_THAN_ANY_TABLE = 10**18  # rows
 class PostgresDialect(WarehouseDialect):
     name, title = "postgres", "PostgreSQL"
     text_type = "text"
+    double_type = "double precision"
     single_type = "float4"
     narrow_integers = ("int2", "int4")
     row_store = True
     decimal_nan = True
     flavour = Flavour(end="$", looks_around=True, max_repeat=255)
     unquoted_case = staticmethod(str.lower)
+    blank = Dialect.blank  # it needs no pattern
 
     def text(self, value: str) -> str:
         # On the literal, since on the column it would also stop a user's lower() at ASCII.

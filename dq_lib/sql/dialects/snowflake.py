@@ -7,14 +7,12 @@ from datetime import UTC, date, datetime
 from dq_lib.model.aggregates import Sum
 from dq_lib.model.grain import Grain
 from dq_lib.model.table import Column
-from dq_lib.sql.dialect import BLANK
 from dq_lib.sql.dialects.warehouse import WarehouseDialect
 from dq_lib.sql.regex import Flavour
 
 
 class SnowflakeDialect(WarehouseDialect):
     name, title = "snowflake", "Snowflake"
-    double_type = "double"
     timestamp_type = "timestamp_ntz"  # what plain TIMESTAMP means is a setting of the account
     lenient_cast = "try_cast"
     backslash_escapes = True
@@ -37,9 +35,6 @@ class SnowflakeDialect(WarehouseDialect):
         if column.family == "float":
             return f"nullif({sql}, cast('NaN' as double))"
         return f"collate({sql}, '')" if column.collated else sql
-
-    def blank(self, sql: str) -> str:
-        return self.search(sql, BLANK)
 
     def search(self, sql: str, pattern: str) -> str:
         # REGEXP_LIKE matches the whole value.

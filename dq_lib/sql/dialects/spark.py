@@ -10,7 +10,6 @@ from typing import ClassVar
 from dq_lib.model.aggregates import Sum
 from dq_lib.model.grain import Grain
 from dq_lib.model.table import NUMERIC, Column, Family
-from dq_lib.sql.dialect import BLANK
 from dq_lib.sql.dialects.warehouse import WarehouseDialect
 from dq_lib.sql.regex import Flavour
 
@@ -31,7 +30,6 @@ _MAX_DIGITS, _DOUBLE_DIGITS = 38, 15
 class SparkDialect(WarehouseDialect):
     name, title = "spark", "Spark"
     text_type = "string"
-    double_type = "double"
     single_type = "float"
     timestamp_type = "timestamp_ntz"
     lenient_cast = "try_cast"
@@ -121,9 +119,6 @@ class SparkDialect(WarehouseDialect):
 
     def flag(self, passes: str) -> str:
         return f"cast(not ({passes}) as int)"
-
-    def blank(self, sql: str) -> str:
-        return self.search(sql, BLANK)
 
     def search(self, sql: str, pattern: str) -> str:
         return f"regexp_like({sql}, {self.regex(pattern)})"

@@ -7,14 +7,12 @@ from decimal import Decimal
 from dq_lib.model.aggregates import Sum
 from dq_lib.model.grain import Grain
 from dq_lib.model.table import Column
-from dq_lib.sql.dialect import BLANK
 from dq_lib.sql.dialects.warehouse import WarehouseDialect
 from dq_lib.sql.regex import Flavour
 
 
 class TrinoDialect(WarehouseDialect):
     name, title = "trino", "Trino and Athena"
-    double_type = "double"
     timestamp_type = "timestamp(6)"  # plain TIMESTAMP rounds a day's last microsecond into the next day
     lenient_cast = "try_cast"
     flavour = Flavour(looks_around=True, unicode_classes=True)
@@ -53,9 +51,6 @@ class TrinoDialect(WarehouseDialect):
     def nanoseconds(self, sql: str, column: Column) -> str | None:
         fraction = f"regexp_extract({self.to_text(sql)}, '[.]([0-9]+)', 1)"
         return f"cast(rpad({fraction}, 9, '0') as bigint)" if re.search(r"\(([7-9]|1\d)\)", column.type_name) else None
-
-    def blank(self, sql: str) -> str:
-        return self.search(sql, BLANK)
 
     def search(self, sql: str, pattern: str) -> str:
         return f"regexp_like({sql}, {self.regex(pattern)})"

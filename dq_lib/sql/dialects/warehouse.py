@@ -5,15 +5,14 @@ import re
 from dq_lib.model.check import ColumnSpec
 from dq_lib.model.table import NUMERIC, TEMPORAL, Column, Family
 from dq_lib.sql import date_format
-from dq_lib.sql.dialect import Dialect
-from dq_lib.sql.dialects.duckdb_convert import DAY_FIRST, MONTH_FIRST, as_boolean
+from dq_lib.sql.dialect import WHITE_SPACE, Dialect
+from dq_lib.sql.dialects.duckdb_convert import DAY_FIRST, MONTH_FIRST, PER_SECOND, as_boolean
 from dq_lib.sql.number_format import number_pattern, parse_format
 
 _INT = r"[-+]?0*\d{1,38}(\.0*)?"
 _FLOAT = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?0*([12]?\d{1,2}|30[0-7]))?"
 _DECIMAL = r"[-+]?(0*\d{1,26}(\.\d{0,12}0*)?|\.\d{1,12}0*)"
 _SPACES = "\t\xa0\u202f"
-_PER_SECOND = {"s": 1, "seconds": 1, "unix": 1, "ms": 1000, "milliseconds": 1000, "us": 10**6, "microseconds": 10**6}
 
 _YEAR = r"(\d{3}[1-9]|\d\d[1-9]\d|\d[1-9]\d\d|[1-9]\d{3})"
 _FOURS = "(0[48]|[2468][048]|[13579][26])"
@@ -27,12 +26,15 @@ _FIELDS |= dict.fromkeys(("%m", "%d", "%H", "%M", "%S"), r"\d\d?")
 
 
 class WarehouseDialect(Dialect):
+    def blank(self, sql: str) -> str:
+        return self.search(sql, f"^[{WHITE_SPACE}]*$")
+
     def cast_exactly(self, sql: str, column: Column, spec: ColumnSpec) -> tuple[str, Family]:
         if column.family in TEMPORAL and spec.type in TEMPORAL:
             return _moment(self, f"cast({sql} as {self.timestamp_type})", spec.type)
         text = sql if column.family == "text" else self.to_text(sql)
         text = f"trim({_replaced(self, text, dict.fromkeys(_SPACES, ' '))})"
-        if spec.type == "unix_time" or (spec.type == "timestamp" and spec.format in _PER_SECOND):
+        if spec.type == "unix_time" or (spec.type == "timestamp" and spec.format in PER_SECOND):
             return _unix_time(self, sql if column.family in NUMERIC else _number(self, text, "decimal"), spec.format)
         if spec.type in NUMERIC and column.family in NUMERIC:
             return _from_number(self, sql, column, spec.type)
@@ -68,7 +70,7 @@ def _number(dialect: Dialect, text: str, kind: str, mark: str = ".") -> str:
 
 
 def _unix_time(dialect: Dialect, number: str, unit: str | None) -> tuple[str, Family]:
-    if not (scale := _PER_SECOND.get(unit or "s")):
+    if not (scale := PER_SECOND.get(unit or "s")):
         raise dialect.unsupported(f"read Unix time in '{unit}'")
     # Up to the year 9999, so that milliseconds are not taken for seconds.
     inside = f"{number} >= {-62135596800 * scale} and {number} < {253402300800 * scale}"
