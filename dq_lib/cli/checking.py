@@ -17,7 +17,6 @@ from dq_lib.cli.options import (
     read_option,
 )
 from dq_lib.cli.output import finish, print_files, print_results, print_run, progress_line, say, table_lines
-from dq_lib.model.batch_details import cell_rows
 from dq_lib.model.run import Run, RunSummary, ScanSummary
 from dq_lib.model.serialize import load
 
@@ -133,6 +132,7 @@ def gate(data: str, checks: str | None, folder: Path | None, demo: bool, as_json
 
 def _print_gate(run: Run) -> None:
     from dq_lib.features.gate.summary import GateSummary
+    from dq_lib.model.batch_details import cell_rows
 
     header, *rows = load(GateSummary, run.summary).sample_rows()
     _print_table(header[:9], [[cell[:24] for cell in row[:9]] for row in rows])

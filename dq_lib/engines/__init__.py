@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dq_lib.engines.objects import open_objects
-from dq_lib.engines.warehouse import open_warehouse
 from dq_lib.model.errors import SourceError
 
 SHEETS = ("gsheet://", "https://docs.google.com/spreadsheets/")
@@ -53,6 +52,8 @@ def _open_url(url: str, timezone: str, dataset: str | None, whole: bool) -> Engi
         from dq_lib.engines.iceberg_catalog import IcebergCatalog
 
         return IcebergCatalog(url, timezone)
+    from dq_lib.engines.warehouse import open_warehouse
+
     return open_warehouse(url, timezone)
 
 

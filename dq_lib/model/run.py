@@ -163,9 +163,10 @@ class Run:
         return [result for group in ranked for result in sorted(group, key=lambda each: bool(each.caused_by))]
 
     def needs_lineage(self, checks: Sequence[Check], has_views: bool) -> bool:
-        """Whether a check failed or warned, and a view, a dbt model or another failure may be linked to it."""
+        """Whether a check failed or warned, and a view, a dbt model or a failure elsewhere may be linked to it."""
         red = [result for result in self.results if result.light in ("fail", "warn")]
-        failing = {(result.dataset, result.sql) for result in red}
+        datasets = {check.id: (check.dataset.source, check.dataset.name, check.dataset.sql) for check in checks}
+        failing = {datasets.get(result.id) for result in red}
         if len(red) > 1 and any(result.kind == "row_count" and result.value == 0 for result in red):
             return True
         return len(failing) > 1 or (bool(failing) and (has_views or any(check.dbt for check in checks)))

@@ -13,8 +13,6 @@ from dq_lib.checks.context import Context
 from dq_lib.checks.kind import Kind
 from dq_lib.config.checks_file import read_checks
 from dq_lib.config.dbt.project import find_project, is_dbt
-from dq_lib.config.expand import expand
-from dq_lib.config.inline import Checks
 from dq_lib.config.kinds import find_kinds
 from dq_lib.config.patterns import read_document
 from dq_lib.config.queries import find_views, number_repeated_ids, queries_folder, read_file
@@ -49,7 +47,7 @@ def open_adhoc(
     settings: Settings | None = None,
 ) -> Iterator[tuple[list[Check], Context]]:
     """Opens `data`, and reads `checks` against it. A file inside a project also gets its views and `read`."""
-    if isinstance(data, Checks) or (isinstance(data, str | Path) and str(data).endswith((".yml", ".yaml", ".sql"))):
+    if _is_checks(data):
         raise DqError("The data comes first, and then the checks. Swap the two.")
     place, kinds, views, root = find_data(data, "data", settings), built_in_kinds(), {}, Path()
     settings = settings or place.project
@@ -88,6 +86,8 @@ def open_adhoc(
         refuse_unknown(read or {}, sources.names)
         context = Context(sources, as_of, views, kinds, root=root)
         if template:
+            from dq_lib.config.expand import expand
+
             found = [replace(found[0], params={"template": replace(template, source=None)})]
             found = expand(found, context, {}, adapt=as_given)
         found = [replace(check, dataset=as_given(check.dataset)) for check in number_repeated_ids(found)]
@@ -97,6 +97,14 @@ def open_adhoc(
                 with suppress(DqError):  # each check will report it
                     sources.engine(None, timezone).any_order = True
         yield found, context
+
+
+def _is_checks(data: Any) -> bool:
+    if isinstance(data, str | Path):
+        return str(data).endswith((".yml", ".yaml", ".sql"))
+    from dq_lib.config.inline import Checks
+
+    return isinstance(data, Checks)
 
 
 def _read_checks(

@@ -15,9 +15,6 @@ from dq_lib.model.display import first_few
 from dq_lib.model.grain import Timeline
 from dq_lib.model.result import Measurement, Numbers, Result, Segment, Status, worst
 from dq_lib.model.serialize import jsonable
-from dq_lib.run.evaluate.ranges import judged_number
-from dq_lib.run.evaluate.series import is_complete, periodic, whole_periods, with_stored_past
-from dq_lib.run.evaluate.usual import MIN_DAYS, MIN_POINTS
 from dq_lib.run.evaluate.vanished import segment_name, vanished_segments, went_blank
 
 _DEFINITION = (
@@ -60,6 +57,8 @@ def judge(
 ) -> Verdict:
     measurement = replace(measurement, segments=_named_as_written(check, measurement.segments))
     if check.needs_past:
+        from dq_lib.run.evaluate.series import with_stored_past  # most runs need no baselines, which are slow to load
+
         measurement = with_stored_past(check, measurement, context, fingerprint)
     if measurement.numbers.processed is None:
         verdict = _judge_metric(check, measurement, context, fingerprint, timeline)
@@ -77,6 +76,8 @@ def _judge_metric(
         return Verdict("fail", "The column has no values. It failed when it last had some, and so stays red.")
     found = measurement.segments
     if timeline:
+        from dq_lib.run.evaluate.series import periodic
+
         found = tuple(each for series in periodic(check, found, context, fingerprint, timeline) for each in series)
     absent = vanished_segments(check, found, context, fingerprint)
     absent = [each for each in absent if status_of(check, each)[0] == "fail"]
@@ -126,6 +127,8 @@ def _judge_rows_per_period(
     check: Check, measurement: Measurement, context: Context, fingerprint: str, timeline: Timeline
 ) -> Verdict:
     """Judges a row check on all its rows, or on the last complete period where it expects `usual`."""
+    from dq_lib.run.evaluate.series import is_complete, periodic, whole_periods
+
     end, numbers, found = timeline.last_complete(context.as_of), measurement.numbers, measurement.segments
     series = [each for periods in periodic(check, found, context, fingerprint, timeline) for each in periods]
     others = [_labelled(each, timeline) for each in found if not is_complete(each, timeline, end)]
@@ -213,6 +216,8 @@ def _meets(condition: Condition | None, numbers: Numbers) -> bool | None:
         number = getattr(numbers, condition.field)
         # An infinite total or mean comes from a broken value, and meets `value > 0` only by accident.
         return condition.holds(number) and not (isinstance(number, float) and math.isinf(number))
+    from dq_lib.run.evaluate.ranges import judged_number
+
     value = judged_number(numbers)
     if value is None or not math.isfinite(value):
         return False
@@ -227,6 +232,8 @@ def _describe(check: Check, numbers: Numbers) -> str:
         return f"No record was processed.{skipped}"
     status, unmet = status_of(check, numbers)
     if status == "no_data":
+        from dq_lib.run.evaluate.usual import MIN_DAYS, MIN_POINTS
+
         needs = (
             f"{MIN_POINTS} earlier {check.grain}s" if check.grain else f"{MIN_POINTS} stored runs over {MIN_DAYS} days"
         )
