@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -14,14 +15,13 @@ from dq_lib.checks.context import Context
 from dq_lib.checks.kind import Kind
 from dq_lib.config import environment
 from dq_lib.config.calendar import read_calendar
-from dq_lib.config.dbt.manifest import Manifest, read_manifest
 from dq_lib.config.demo import demo_settings, is_on
 from dq_lib.config.expand import expand
 from dq_lib.config.incidents import affecting, read_incidents
 from dq_lib.config.kinds import find_kinds
 from dq_lib.config.queries import find_checks, find_views, refuse_repeated_ids, refuse_unclear_renames
 from dq_lib.config.selectors import select
-from dq_lib.config.settings import find_root, read_project
+from dq_lib.config.settings import Settings, find_root, read_project
 from dq_lib.engines.sources import Sources
 from dq_lib.model.check import Check
 from dq_lib.model.clock import parse_as_of
@@ -35,6 +35,19 @@ from dq_lib.store.acceptances import previous_result, read_acceptances, read_mar
 from dq_lib.store.matches import read_matches
 
 _READ_DETAILS = ("event", "freshness", "drift")  # kinds that need more of their stored results than the number
+
+
+def open_sources(settings: Settings) -> Sources:
+    return Sources({name: partial(settings.source, name) for name in settings.sources}, read=settings.read)
+
+
+@contextmanager
+def open_context(settings: Settings, as_of: datetime) -> Iterator[Context]:
+    """Opens a project's sources with its views, kinds and calendar, for checks that see no history."""
+    folders, root = settings.query_folders, settings.root
+    views, calendar = find_views(folders, root), read_calendar(settings.sections.get("calendar"), Origin("dq.yml"))
+    with open_sources(settings) as sources:
+        yield Context(sources, as_of, views, find_kinds(folders, root), root=root, calendar=calendar)
 
 
 class Workspace(ABC):
@@ -70,11 +83,6 @@ class Workspace(ABC):
 
     def kinds(self) -> Mapping[str, Kind]:
         return find_kinds(self.settings.query_folders, self.root)
-
-    def manifest(self) -> Manifest | None:
-        """Returns the manifest of the dbt project that dq.yml names, if it names one."""
-        project = self.settings.dbt_project()
-        return read_manifest(project.manifest) if project else None
 
     def checks(self, *selectors: str, live: bool = False) -> list[Check]:
         """Reads the checks from their files: all, or those with one of these ids, files, tags or scorecards.
@@ -123,9 +131,7 @@ class Workspace(ABC):
         return None
 
     def sources(self) -> Sources:
-        return Sources(
-            {name: partial(self.settings.source, name) for name in self.settings.sources}, read=self.settings.read
-        )
+        return open_sources(self.settings)
 
     @contextmanager
     def context(self, as_of: datetime, checks: Sequence[Check] = ()) -> Iterator[Context]:
@@ -163,19 +169,13 @@ class Workspace(ABC):
         def incidents(check: Check) -> list[tuple[datetime, datetime]]:
             return [(each.start, each.end) for each in affecting(known(), check.id, check.dataset.name)]
 
-        views = find_views(self.settings.query_folders, self.root)
-        with self.sources() as sources:
-            yield Context(
-                sources,
-                as_of,
-                views,
-                self.kinds(),
+        with open_context(self.settings, as_of) as context:
+            yield replace(
+                context,
                 past=lambda check_id: [] if check_id in plain else history().get(check_id, []),
                 numbers=own_numbers,
                 marks=lambda check_id: marks().get(check_id, []),
-                calendar=read_calendar(self.settings.sections.get("calendar"), Origin("dq.yml")),
                 incidents=incidents,
-                root=self.root,
                 previous=lambda check_id: previous_result(self.store, as_of.date(), check_id),
                 acceptances=lambda result: read_acceptances(self.store, result),
             )

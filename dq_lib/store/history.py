@@ -129,7 +129,7 @@ class Store:
         return HistoryView(self.literal, hidden, self.renames)
 
     def _left_out(self) -> str | None:
-        misdated = self._one_of("dq_later.run_id", self.misdated) if self.misdated else None
+        misdated = self.one_of("dq_later.run_id", self.misdated) if self.misdated else None
         return " or ".join(f"({each})" for each in (self._hidden, misdated) if each) or None
 
     def append(self, batches: Sequence[Batch]) -> None:
@@ -155,9 +155,10 @@ class Store:
 
     def among(self, runs: Sequence[str]) -> str:
         """Returns the predicate that a row belongs to one of these runs."""
-        return self._one_of("run_id", runs)
+        return self.one_of("run_id", runs)
 
-    def _one_of(self, column: str, values: Iterable[str | date]) -> str:
+    def one_of(self, column: str, values: Iterable[str | date]) -> str:
+        """Returns the predicate that a column has one of these values. With none, no row meets it."""
         return f"{column} in ({', '.join(map(self.literal, values)) or 'null'})"
 
     def windows(self, until: date | None = None) -> Iterator[tuple[str, list[str] | None]]:
@@ -235,10 +236,9 @@ class Store:
     def results(
         self,
         checks: Iterable[str] | None = None,
-        scorecard: str | None = None,
+        *,
         since: date | None = None,
         until: date | None = None,
-        *,
         every_run: bool = False,
         latest: bool = False,
         detail: bool = True,
@@ -260,11 +260,7 @@ class Store:
         unread = ("records_runs",) if detail else ("records_runs", "segments", "details")  # the long columns
         columns = ", ".join(name for name in RESULTS if name not in unread)
         group = "check_id" + ("" if latest else ", as_of_date, run_id" if every_run else ", as_of_date")
-        # After the ranking, so that a check which left the scorecard does not show its last result there.
-        member = f" and scorecard = {self.literal(scorecard)}" if scorecard else ""
-        sql = (
-            f"select {columns} from {_ranked(columns, where + only, group, self._shown_first)} where place = 1{member}"
-        )
+        sql = f"select {columns} from {_ranked(columns, where + only, group, self._shown_first)} where place = 1"
         return [read_result(row) for row in self.query(f"{sql} {_OLDEST_FIRST}")]
 
     @property
@@ -339,8 +335,8 @@ class Store:
         days: Iterable[date] | None = None,
     ) -> str:
         tests = [
-            None if checks is None else self._one_of("check_id", checks),
-            None if days is None else self._one_of("as_of_date", days),
+            None if checks is None else self.one_of("check_id", checks),
+            None if days is None else self.one_of("as_of_date", days),
             f"as_of_date >= {self.literal(since)}" if since else None,
             f"as_of_date <= {self.literal(until)}" if until else None,
         ]

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from dq_lib.features.ledger import read_ledger
+from dq_lib.features.ledger.reader import read_ledger
 from dq_lib.ui.words import day_text
 from tests import browser
 from tests.app import story

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from dq_lib.features.ledger import read_ledger
+from dq_lib.features.ledger.reader import read_ledger
 from tests.app.story import TODAY, ago, rule, run, start
 from tests.browser import app_test, widget, words
 

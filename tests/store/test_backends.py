@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from dq_lib.features.alerts.alert import read_recent
-from dq_lib.features.ledger import read_ledger
+from dq_lib.features.ledger.reader import read_ledger
 from dq_lib.features.ledger.trend import burn_down
 from dq_lib.features.maintenance.command import compact, prune
 from dq_lib.features.metrics_coverage import figures as coverage

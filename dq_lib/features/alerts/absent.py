@@ -93,7 +93,7 @@ def _last_results(store: Store, checks: Sequence[str]) -> list[tuple[Result, str
     """Returns each check's most recently stored result, with the command that stored it."""
     if not checks:
         return []
-    among = f"check_id in ({', '.join(map(store.literal, checks))})"
+    among = store.one_of("check_id", checks)
     place = "row_number() over (partition by check_id order by run_id desc)"
     ranked = f"select {_COLUMNS}, {place} as place from dq_results where {among}"
     commands = "select run_id as stored_id, command from dq_runs"

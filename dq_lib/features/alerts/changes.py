@@ -74,8 +74,8 @@ def find_newly_idle(store: Store, run: Run, last: Mapping[str, Alert]) -> set[st
     unexcused = "status = 'no_data' and processed = 0 and not is_empty and not allow_empty"
     earlier = f"run_id <> {store.literal(run.run_id)} and not backfill"
     both = store.query(
-        f"select check_id from dq_results where check_id in ({', '.join(map(store.literal, sorted(idle)))}) "
-        f"and {earlier} group by check_id having max(processed) > 0 and max(case when {unexcused} then 1 end) = 1"
+        f"select check_id from dq_results where {store.one_of('check_id', sorted(idle))} and {earlier} "
+        f"group by check_id having max(processed) > 0 and max(case when {unexcused} then 1 end) = 1"
     )
     return idle - {row["check_id"] for row in both}
 

@@ -116,7 +116,7 @@ def _run_alone(log: Log, run: Run) -> Run:
 
 
 def _run_stored(project: Workspace, log: Log, run: Run) -> Run:
-    from dq_lib.features.runs import history_steps, store_and_announce, store_renames
+    from dq_lib.features.runs import announce, history_steps, store_renames, store_run
     from dq_lib.store import RunWriter
 
     run = replace(run, run_id=project.store.new_run_id())
@@ -128,7 +128,7 @@ def _run_stored(project: Workspace, log: Log, run: Run) -> Run:
         run = replace(run, warnings=tuple(store_renames(project.store, checks)))
     with project.context(run.as_of, checks) as context, RunWriter(project.store, run.run_id) as writer:
         results = run_checks(checks, context, run.run_id, history_steps(writer, run.as_of))
-        return store_and_announce(project, writer, _with_totals(replace(run, results=results)))
+        return announce(project, store_run(writer, _with_totals(replace(run, results=results))))
 
 
 def _with_totals(run: Run) -> Run:

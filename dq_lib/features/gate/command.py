@@ -97,7 +97,7 @@ def gate_project(
     Without `checks`, `data` names a gate of dq.yml. With them, the gate that has the same checks file gives the
     settings that the arguments leave out. `others` are further fields of `GateSettings`.
     """
-    from dq_lib.features.runs import store_and_announce
+    from dq_lib.features.runs import announce, store_run
 
     given = {key: value for key, value in others.items() if value or key not in REPEAT_CHOICES}
     given |= {"mode": mode_of(append, replace), "batch": None if batch is None else str(batch)}
@@ -112,7 +112,7 @@ def gate_project(
     except DqError as error:
         if checks is None:  # a named gate usually runs on a schedule, so store the error and alert on it
             with RunWriter(project.store, run.run_id) as writer:
-                store_and_announce(project, writer, dataclasses.replace(run, errors=(str(error),)))
+                announce(project, store_run(writer, dataclasses.replace(run, errors=(str(error),))))
         raise
 
 

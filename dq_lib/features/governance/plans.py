@@ -38,7 +38,6 @@ class Standard:
 class Plan:
     id: str
     title: str
-    origin: Origin
     dri: str | None = None
     problem: str | None = None
     epic: str | None = None
@@ -150,7 +149,7 @@ def _plan(path: Path, label: str) -> Plan:
     given |= {name: tuple(values for values, _ in entries) for name, entries in lists.items()}
     given["standards"] = tuple(Standard(**values, origin=place) for values, place in lists["standards"])
     given["flow"] = _flow(given.get("flow", ()), origin_of(document, "flow", origin))
-    return Plan(path.stem, given.pop("title", path.stem), origin, **given)
+    return Plan(path.stem, given.pop("title", path.stem), **given)
 
 
 def _day(text: str, origin: Origin) -> date:

@@ -22,6 +22,7 @@ from dq_lib.model.errors import DqError, resolve
 from dq_lib.model.ledger import STATES
 from dq_lib.model.result import Status
 from dq_lib.model.run import Run
+from dq_lib.model.templates import render
 from dq_lib.store.acceptances import previous_result
 from dq_lib.ui.text import safe_csv
 from dq_lib.workspace import Workspace
@@ -53,10 +54,11 @@ class Failures(Answer):
         return self.ledger.to_pandas()
 
     def __repr__(self) -> str:
-        return repr(self.ledger)
+        return f"<Ledger {self.ledger.result.id}: {self.ledger.describe()}>"
 
     def _repr_html_(self) -> str:
-        return self.ledger._repr_html_()
+        table = replace(self.ledger, records=self.ledger.records[:50]).to_pandas().to_html(index=False, na_rep="")
+        return render("features/ledger/ledger.html", sentence=self.ledger.describe(), table=table)
 
 
 def failures(
@@ -135,7 +137,9 @@ def waive(
     project.store.add_rows("dq_waivers", waiver.rows())
     warnings = list(ledger.notes)
     if not revoke and (again := [str(each.key) for each in chosen if each.waiver]):
-        warnings.append(f"This replaces the reason and last day of the earlier waiver of {_some(again)}.")
+        warnings.append(
+            f"This replaces the reason and last day of the earlier waiver of {display.first_few(again, 5)}."
+        )
     if last_day and last_day < datetime.now(UTC).date():
         warnings.append(f"{last_day} is past, so the waiver holds only for runs dated up to then.")
     if not revoke and "unwaived" not in f"{result.expect} {result.warn_unless}":
@@ -152,13 +156,9 @@ def _with_waivers(check_id: str, entries: Sequence[Entry], named: bool) -> list[
     """Returns the records that have a waiver to end."""
     without = {str(each.key): None for each in entries if not (each.waiver or each.keeps_waiver)}
     if len(without) == len(entries) or (named and without):
-        which = f" of {_some(list(without))}" * named
+        which = f" of {display.first_few(list(without), 5)}" * named
         raise DqError(f"Check '{check_id}' has no waiver{which} to end, so nothing was changed.")
     return [each for each in entries if each.key not in without]
-
-
-def _some(keys: Sequence[str]) -> str:
-    return ", ".join(keys[:5]) + ", …" * (len(keys) > 5)
 
 
 def _named(ledger: Ledger, entries: Sequence[Entry], keys: Sequence[object]) -> list[Entry]:
@@ -168,7 +168,7 @@ def _named(ledger: Ledger, entries: Sequence[Entry], keys: Sequence[object]) -> 
     if strangers := [str(key) for parts, key in wanted.items() if parts not in known]:
         example = f" Keys look like {entries[0].key}." if entries else ""
         raise DqError(
-            f"Check '{ledger.result.id}' has no open record {_some(strangers)}, "
+            f"Check '{ledger.result.id}' has no open record {display.first_few(strangers, 5)}, "
             f"so nothing was changed.{example} List them with `dq failures`."
         )
     return [known[parts] for parts in wanted]

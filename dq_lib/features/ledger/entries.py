@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from dq_lib.model.ledger import Tally
 from dq_lib.model.record import Record
 from dq_lib.model.result import Result
 from dq_lib.model.serialize import jsonable
-from dq_lib.model.templates import render
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,10 +145,3 @@ class Ledger:
 
         header, rows = self.table()
         return pd.DataFrame(rows, columns=header)
-
-    def __repr__(self) -> str:
-        return f"<Ledger {self.result.id}: {self.describe()}>"
-
-    def _repr_html_(self) -> str:
-        table = replace(self, records=self.records[:50]).to_pandas().to_html(index=False, na_rep="")
-        return render("features/ledger/ledger.html", sentence=self.describe(), table=table)

@@ -7,23 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from dq_lib.features.ledger import (
-    STATES,
-    Day,
-    Entry,
-    Ledger,
-    burn_down,
-    charts,
-    earlier_result,
-    frames,
-    latest_evaluated,
-    read_ledger,
-    why_moved,
-)
+from dq_lib.features.ledger import charts, frames
+from dq_lib.features.ledger.entries import Entry, Ledger
+from dq_lib.features.ledger.reader import earlier_result, latest_evaluated, read_ledger
+from dq_lib.features.ledger.score_change import why_moved
+from dq_lib.features.ledger.trend import Day, burn_down
 from dq_lib.features.status import WEEK, current_results, keyed_results
 from dq_lib.features.status.screen import choose_backfill, draw_header, records_formats, records_table
 from dq_lib.model import display
 from dq_lib.model.errors import DqError
+from dq_lib.model.ledger import STATES
 from dq_lib.model.result import Result
 from dq_lib.model.slices import Causes, stored_causes
 from dq_lib.ui.canvas import Canvas

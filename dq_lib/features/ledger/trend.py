@@ -55,9 +55,9 @@ def burn_down(store: Store, result: Result, days: int = 90) -> list[Day]:
 
 def _count_gone(store: Store, check_id: str, runs: list[str]) -> dict[tuple[str, datetime], int]:
     """Counts the records that these runs hold as gone, by run and by when they went."""
-    ids = ", ".join(map(store.literal, [check_id, *store.former_ids(check_id)]))
+    ids = store.one_of("check_id", [check_id, *store.former_ids(check_id)])
     sql = (
         "select run_id, closed_at, count(*) as records from dq_records "
-        f"where check_id in ({ids}) and state = 'gone' and {store.among(runs)} group by run_id, closed_at"
+        f"where {ids} and state = 'gone' and {store.among(runs)} group by run_id, closed_at"
     )
     return {(row["run_id"], row["closed_at"]): int(row["records"]) for row in store.query(sql, runs)}

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from dq_lib.checks.context import Context
 from dq_lib.engines.sources import Sources
-from dq_lib.features.lineage.field import ANY, ROWS, Field
-from dq_lib.features.lineage.graph import Graph, table_key
+from dq_lib.features.lineage.graph import ANY, ROWS, Field, Graph, reached, table_key
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.errors import DqError
 from dq_lib.run.prepare import open_dataset
@@ -72,7 +71,7 @@ class ColumnLineage:
 
     def upstream(self, fields: Iterable[Field], within: Collection[str] | None = None) -> set[Field]:
         """Returns all fields from which these are worked out. Only the SQL of the nodes `within` is followed."""
-        return _closure(fields, lambda each: self.sources(each) if within is None or each.node in within else ())
+        return set(reached(fields, lambda each: self.sources(each) if within is None or each.node in within else ()))
 
     def copies(self, field: Field, within: Collection[str] | None = None) -> set[Field]:
         """Returns the field and all those upstream whose value it carries unchanged, through the nodes `within`."""
@@ -81,7 +80,7 @@ class ColumnLineage:
             follows = self.graph.parents(each.node) and (within is None or each.node in within)
             return self.query(each.node).copies(each.column) if follows else set()
 
-        return {field} | _closure([field], step)
+        return {field, *reached([field], step)}
 
     def downstream(self, fields: Collection[Field]) -> dict[str, set[str]]:
         """Returns the columns that these fields reach, by node.
@@ -89,12 +88,12 @@ class ColumnLineage:
         A node has `ROWS` if they decide which rows it has, and `ANY` if it is not known whether it reads them.
         """
         start = {each.node for each in fields}
-        reached = {name: {each.column for each in fields if each.node == name} for name in start}
+        found = {name: {each.column for each in fields if each.node == name} for name in start}
         for name in sorted(self.graph.downstream(*start), key=self.graph.rank.__getitem__):
-            given = {Field(parent, column) for parent in self.graph.parents(name) for column in reached.get(parent, ())}
+            given = {Field(parent, column) for parent in self.graph.parents(name) for column in found.get(parent, ())}
             if given and (columns := self._reached(name, given)):
-                reached[name] = columns
-        return {name: columns for name, columns in reached.items() if name not in start}
+                found[name] = columns
+        return {name: columns for name, columns in found.items() if name not in start}
 
     def _reached(self, name: str, given: set[Field]) -> set[str]:
         node, names = self.graph.nodes[name], {each.column for each in given}
@@ -110,12 +109,3 @@ class ColumnLineage:
         if not sources or any(Field(each.node, ANY) in read.union(*sources.values()) for each in given):
             unsure = {ANY}
         return unsure | {column for column, fields in sources.items() if any(f.column != ANY for f in fields & given)}
-
-
-def _closure(start: Iterable[Field], step: Callable[[Field], Iterable[Field]]) -> set[Field]:
-    found, pending = set[Field](), list(start)
-    while pending:
-        new = set(step(pending.pop())) - found
-        found |= new
-        pending += new
-    return found

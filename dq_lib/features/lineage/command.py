@@ -6,8 +6,7 @@ from datetime import date
 
 from dq_lib.features.lineage.build import project_graph
 from dq_lib.features.lineage.columns import ColumnLineage
-from dq_lib.features.lineage.field import ANY, ROWS, Field
-from dq_lib.features.lineage.graph import Graph
+from dq_lib.features.lineage.graph import ANY, ROWS, Field, Graph
 from dq_lib.features.lineage.reading import judged_fields
 from dq_lib.features.status import RED, current_results, is_stale, last_day
 from dq_lib.model.check import Check

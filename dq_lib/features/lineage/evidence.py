@@ -11,7 +11,7 @@ from dq_lib.checks.context import Context
 from dq_lib.engines.duckdb import DuckDB
 from dq_lib.engines.folder import read_parquet
 from dq_lib.features.lineage.columns import ColumnLineage
-from dq_lib.features.lineage.field import Field
+from dq_lib.features.lineage.graph import Field
 from dq_lib.model.check import Check
 from dq_lib.model.errors import DqError
 from dq_lib.model.measure import RowMeasure

@@ -1,12 +1,27 @@
 """The graph of a project: its datasets, rules and exposures, and which of them each is built from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple, TypeVar
 
 from dq_lib.model.check import Dataset
+
+T = TypeVar("T")
+ROWS = ""  # in the place of a column: the table as a whole, as a count of its rows reads it
+ANY = "*"  # in the place of a column: the SQL does not show which
+
+
+class Field(NamedTuple):
+    """A node's `column`, in lower case."""
+
+    node: str
+    column: str
+
+    def __str__(self) -> str:
+        return self.node if self.column in (ROWS, ANY) else f"{self.node}.{self.column}"
 
 
 @dataclass(frozen=True)
@@ -67,10 +82,6 @@ class Graph:
         """Returns the nodes that are built from these, nearest first, up to `depth` steps away."""
         return reached(names, self.children, depth)
 
-    def exposures(self, *names: str) -> list[Node]:
-        """Returns the exposures downstream of these nodes."""
-        return [self.nodes[name] for name in self.downstream(*names) if self.nodes[name].kind == "exposure"]
-
     def checks_on(self, *names: str) -> list[str]:
         """Returns the ids of the checks that judge or read any of these nodes."""
         wanted = set(names)
@@ -98,9 +109,9 @@ class Graph:
         return found
 
 
-def reached(start: Sequence[str], step: Callable[[str], list[str]], depth: int | None) -> list[str]:
-    """Returns the names that are up to `depth` steps from the start, nearest first."""
-    found, frontier, steps = dict[str, None](), list(start), 0
+def reached(start: Iterable[T], step: Callable[[T], Iterable[T]], depth: int | None = None) -> list[T]:
+    """Returns what lies up to `depth` steps from the start, nearest first."""
+    found, frontier, steps = dict[T, None](), list(start), 0
     while frontier and steps != depth:
         frontier = list(dict.fromkeys(each for name in frontier for each in step(name) if each not in found))
         found |= dict.fromkeys(frontier)

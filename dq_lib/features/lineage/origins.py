@@ -9,7 +9,7 @@ from dq_lib.checks.context import Context
 from dq_lib.features.lineage.build import build_graph
 from dq_lib.features.lineage.columns import ColumnLineage
 from dq_lib.features.lineage.evidence import Evidence
-from dq_lib.features.lineage.field import ANY, ROWS, Field
+from dq_lib.features.lineage.graph import ANY, ROWS, Field
 from dq_lib.features.lineage.reading import failing_fields, judged_fields, referenced_fields
 from dq_lib.model.check import Check
 from dq_lib.model.lineage import Affected, Cause, LineageDetails, Trace

@@ -12,8 +12,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, build_scope, find_all_in_scope
 from sqlglot.schema import MappingSchema
 
-from dq_lib.features.lineage.field import ANY, ROWS, Field
-from dq_lib.features.lineage.graph import table_key
+from dq_lib.features.lineage.graph import ANY, ROWS, Field, table_key
 
 FILTERS = ("where", "having", "qualify")
 _CASELESS = "duckdb"  # every name is put in lower case, so the query is resolved in a dialect that ignores case

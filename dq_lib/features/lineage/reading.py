@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from dq_lib.checks.kinds.schema import SchemaChanges
 from dq_lib.features.lineage.columns import ColumnLineage
-from dq_lib.features.lineage.field import ANY, ROWS, Field
+from dq_lib.features.lineage.graph import ANY, ROWS, Field
 from dq_lib.model.check import Check
 from dq_lib.model.result import Result
 from dq_lib.model.serialize import load

@@ -194,7 +194,6 @@ class Attribution:
     column or no failing record has a value in it. Any record may have one of those, the unexplained ones too.
     """
 
-    result: Result
     shares: tuple[Share, ...]
     several: Amount
     unexplained: Amount
@@ -222,7 +221,6 @@ def attribute(store: Store, result: Result, known: Sequence[KnownCause]) -> Attr
 
     missed = (result.failed or 0) - len(found)
     return Attribution(
-        result=result,
         shares=tuple(sorted(map(share, causes), key=lambda each: (-each.total.impact, -each.total.records))),
         several=amount(lambda names: len(names) > 1),
         unexplained=amount(lambda names: not names),

@@ -62,7 +62,7 @@ def draw(canvas: Canvas, days: int = 84, records: int = MAX_RECORDS) -> None:
     canvas.headline(headline(mapping, labels, currency))
     canvas.data("figures", lambda: figures_frame(mapping))
     canvas.data("causes", lambda: causes_frame(attribute(store, result, page.causes) if page.causes else None))
-    canvas.data("records", lambda: records_frame(result, store.records(result)))
+    canvas.data("records", lambda: records_frame(store.records(result)))
 
     canvas.section("trend")
     with canvas.heading_with_selector("Missing a namespace"):

@@ -3,18 +3,15 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dq_lib.checks.context import Context
-from dq_lib.config.calendar import read_calendar
 from dq_lib.config.expand import expand
-from dq_lib.config.kinds import find_kinds
-from dq_lib.config.queries import find_checks, find_views
+from dq_lib.config.queries import find_checks
 from dq_lib.config.settings import Settings
 from dq_lib.engines.files.options import check_read, settings_for
 from dq_lib.engines.sources import Sources
@@ -28,11 +25,12 @@ from dq_lib.features.profile.source import WholeSource, dbt_tests
 from dq_lib.features.profile.suggest import suggest_checks
 from dq_lib.features.profile.suggestions import Suggestions
 from dq_lib.model.check import Check, Dataset
-from dq_lib.model.errors import DqError, Origin
+from dq_lib.model.errors import DqError
 from dq_lib.model.run import Run, new_run_id
 from dq_lib.model.serialize import dump
 from dq_lib.run.prepare import open_dataset
 from dq_lib.run.runner import Progress
+from dq_lib.workspace import open_context
 
 _UNNAMED = "data"
 
@@ -76,7 +74,8 @@ def cover_source(
     if settings and not source.name and folder.resolve().is_relative_to(settings.query_folders[0]):
         raise DqError("The data is no source of this project, so `dq run` would check other tables. Add it to dq.yml.")
     settings = settings if source.name else None
-    with _opened(source, settings, now) as context:
+    alone = Sources({_UNNAMED: source.locate})  # for data that is no source of a project
+    with alone, open_context(settings, now) if settings else nullcontext(Context(alone, now)) as context:
         names = source.tables(context.sources.engine(source.name))
         existing = _existing(source, folder, settings, context, configured)
         datasets = {
@@ -109,19 +108,6 @@ def cover_source(
 def project_around(folder: Path) -> Path | None:
     """Returns the project that a folder lies in, if any."""
     return next((each for each in folder.resolve().parents if (each / "dq.yml").is_file()), None)
-
-
-@contextmanager
-def _opened(source: WholeSource, settings: Settings | None, now: datetime) -> Iterator[Context]:
-    if not settings:
-        with Sources({_UNNAMED: source.locate}) as sources:
-            yield Context(sources, now)
-        return
-    with Sources({name: partial(settings.source, name) for name in settings.sources}, read=settings.read) as sources:
-        folders, calendar = settings.query_folders, read_calendar(settings.sections.get("calendar"), Origin("dq.yml"))
-        yield Context(
-            sources, now, find_views(folders, settings.root), find_kinds(folders, settings.root), calendar=calendar
-        )
 
 
 def _each(names: Sequence[str], progress: Progress | None, stage: int) -> Iterator[str]:

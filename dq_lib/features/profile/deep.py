@@ -29,7 +29,6 @@ _PROFILER_LOCK = threading.Lock()  # a process has one current figure in pyplot,
 
 @dataclass(frozen=True)
 class Sample:
-    name: str
     frame: pd.DataFrame
     label: str
 
@@ -63,7 +62,7 @@ def take_sample(table: Table, size: int, seed: int) -> Sample:
     sql = scope.dialect.limit(f"select {outputs} from {with_random_numbers(table, seed)} order by {RANDOM}", size)
     frame = scope.engine.frame(scope.statement.query(sql))
     cut = f", first {MAX_COLUMNS} columns" if len(table.columns) > MAX_COLUMNS else ""
-    return Sample(name, frame, f"{name}: a sample of {len(frame):,} of {rows:,} rows (seed {seed}{cut})")
+    return Sample(frame, f"{name}: a sample of {len(frame):,} of {rows:,} rows (seed {seed}{cut})")
 
 
 def deep_report(samples: Sequence[Sample]) -> DeepReport:

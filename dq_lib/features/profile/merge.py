@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dq_lib.checks.context import Context
 from dq_lib.checks.kind import Kind
 from dq_lib.config.checks_file import FILE
 from dq_lib.config.document import parse_yaml, read_text
@@ -17,16 +16,15 @@ from dq_lib.config.editing import require_readable, rewrite
 from dq_lib.config.expand import expand
 from dq_lib.config.fields import read_settings
 from dq_lib.config.kinds import find_kinds
-from dq_lib.config.queries import find_checks, find_views, label_of, queries_folder, read_file
+from dq_lib.config.queries import find_checks, label_of, queries_folder, read_file
 from dq_lib.config.settings import read_project
 from dq_lib.config.splice import extend
-from dq_lib.engines.sources import Sources
 from dq_lib.features.profile.rules import Rule
 from dq_lib.features.profile.suggestions import Suggestions, check_lines, type_lines
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.clock import parse_as_of
 from dq_lib.model.errors import DqError, Origin
-from dq_lib.workspace import Workspace
+from dq_lib.workspace import Workspace, open_context
 
 _MISSING = ("not_null", "not_blank", "missing_count", "missing_percent")
 # The kinds that make a suggestion on the same column needless, beside its own.
@@ -170,11 +168,8 @@ def open_checks_file(path: Path, project: Workspace | None = None) -> ChecksFile
     defaults = settings.sections.get("defaults")
     checks = project.checks() if project else find_checks(settings.query_folders, root, kinds, defaults)
     if not project and any("template" in each.params for each in checks):
-        with Sources(
-            {name: partial(settings.source, name) for name in settings.sources}, read=settings.read
-        ) as sources:
-            views = find_views(settings.query_folders, root)
-            checks = expand(checks, Context(sources, parse_as_of(None), views, kinds), {})
+        with open_context(settings, parse_as_of(None)) as context:
+            checks = expand(checks, context, {})
     return ChecksFile(label, text, checks, kinds, root, next(iter(settings.sources), ""))
 
 

@@ -106,7 +106,7 @@ def _compiled(test: DataTest, changes: Changes) -> DataTest:
     def inlined(id_: str) -> list[str]:
         return list(nodes[id_].depends_on) if id_ in nodes and not nodes[id_].relation else []
 
-    read = [nodes[id_] for id_ in (*test.depends_on, *reached(test.depends_on, inlined, None)) if id_ in nodes]
+    read = [nodes[id_] for id_ in (*test.depends_on, *reached(test.depends_on, inlined)) if id_ in nodes]
     tables = {node.relation: changes.counterparts.get(node.unique_id) for node in read if node.relation}
     renamed = {name: before.relation for name, before in tables.items() if before and before.relation}
     # The SQL of an ephemeral model is part of the test's, so a changed one would be blamed on production.

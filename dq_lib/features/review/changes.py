@@ -111,7 +111,7 @@ class Changes:
 
     def _macros(self, node: Node) -> list[str]:
         macros = self.development.macros
-        called = reached(node.macros, lambda id_: list(macros[id_].calls) if id_ in macros else [], None)
+        called = reached(node.macros, lambda id_: list(macros[id_].calls) if id_ in macros else [])
         return [id_ for id_ in dict.fromkeys((*node.macros, *called)) if id_ in macros]
 
     def _reasons(self, new: Node, old: Node) -> Iterator[str]:

@@ -4,20 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dq_lib.checks.context import Context
 from dq_lib.checks.reconcile.cells import parse_tolerance
-from dq_lib.config.calendar import read_calendar
 from dq_lib.config.dbt.checks import manifest_checks, node_settings
 from dq_lib.config.dbt.manifest import Manifest, read_manifest
 from dq_lib.config.dbt.project import DbtProject, find_project
 from dq_lib.config.dbt.stale import refuse_stale
-from dq_lib.config.queries import find_views
 from dq_lib.config.settings import Settings, read_project
-from dq_lib.engines.sources import Sources
 from dq_lib.features.lineage import Graph, add_origins, build_graph
 from dq_lib.features.review.baseline import sort_failures
 from dq_lib.features.review.built import Builds
@@ -34,7 +30,7 @@ from dq_lib.model.result import Status
 from dq_lib.model.run import Run
 from dq_lib.model.serialize import load
 from dq_lib.run.runner import Progress, run_checks
-from dq_lib.workspace import Workspace
+from dq_lib.workspace import Workspace, open_context, open_sources
 
 _UNKNOWN_BUILD = (
     "dq cannot tell whether dbt has built these models, since the folders target and logs are not as dbt left them. "
@@ -157,15 +153,10 @@ def _contexts(
     project: Workspace, production: Settings, dbt: DbtProject, as_of: datetime
 ) -> Iterator[tuple[Context, Context]]:
     """Opens development and production, which are one object if their models share a connection."""
-    settings = project.settings
-    locations = {name: partial(production.source, name) for name in production.sources}
-    with project.sources() as here, Sources(locations, read=production.read) as there:
-        views = find_views(settings.query_folders, project.root)
-        calendar = read_calendar(settings.sections.get("calendar"), Origin("dq.yml"))
-        context = Context(here, as_of, views, project.kinds(), root=project.root, calendar=calendar)
+    with open_context(project.settings, as_of) as context, open_sources(production) as there:
         same = False
         with suppress(DqError):  # each model will report it
-            places = (each.locations[each.name(dbt.source)]() for each in (here, there))
+            places = (each.locations[each.name(dbt.source)]() for each in (context.sources, there))
             same = len({each.resolve() if isinstance(each, Path) else each for each in places}) == 1
         yield context, context if same else replace(context, sources=there)
 

@@ -116,7 +116,3 @@ def announce(project: Workspace, run: Run, selection: Selection | None = None) -
         run = published(project, run)
     run = notify(project, run, selection)
     return send_metrics(project.settings, run)
-
-
-def store_and_announce(project: Workspace, writer: RunWriter, run: Run) -> Run:
-    return announce(project, store_run(writer, run))

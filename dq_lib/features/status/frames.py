@@ -9,7 +9,6 @@ from dq_lib.features.status.check_status import CheckStatus, owner_of, score
 from dq_lib.features.status.series import trend_points
 from dq_lib.features.status.tables import caveat
 from dq_lib.model.record import Record
-from dq_lib.model.result import Result
 from dq_lib.ui.frames import typed_frame
 from dq_lib.ui.words import status_text
 
@@ -54,7 +53,7 @@ def points_frame(found: Iterable[CheckStatus], days: int | None = None) -> pd.Da
     return typed_frame(rows, types)
 
 
-def records_frame(result: Result, records: Sequence[Record]) -> pd.DataFrame:
+def records_frame(records: Sequence[Record]) -> pd.DataFrame:
     """Returns each record's `key` and absolute `impact`, and then the check's `show` columns."""
     rows = ({"key": each.key, "impact": each.impact and abs(each.impact)} for each in records)
     ours = typed_frame(rows, {"key": "object", "impact": "float64"})

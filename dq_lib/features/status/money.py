@@ -22,12 +22,11 @@ _VAGUE_KEYS = {"id", "key", "pk", "uuid", "guid", "name", "code", "number"}
 class MoneyAtRisk:
     """The money in failing records: at least `amount`, and up to `at_most` if some were not stored by key.
 
-    `summed` is what adding up the checks would give, and `unknown` names those with money that could not be judged.
+    `unknown` names the checks with money that could not be judged.
     """
 
     amount: float = 0
     at_most: float = 0
-    summed: float = 0
     records: int = 0
     unknown: tuple[str, ...] = ()
 
@@ -50,8 +49,8 @@ def money_at_risk(store: Store, results: Iterable[Result]) -> MoneyAtRisk:
         if result.failed and result.impact is not None:
             kinds[_kind_of_record(result, priced)].append(result)
     parts = [_at_risk(store, group) for group in kinds.values()]
-    amount, at_most, summed = (fsum(getattr(part, name) for part in parts) for name in ("amount", "at_most", "summed"))
-    return MoneyAtRisk(amount, at_most, summed, sum(part.records for part in parts), unknown)
+    amount, at_most = fsum(part.amount for part in parts), fsum(part.at_most for part in parts)
+    return MoneyAtRisk(amount, at_most, sum(part.records for part in parts), unknown)
 
 
 @dataclass(frozen=True)
@@ -102,13 +101,13 @@ def _at_risk(store: Store, group: list[Result]) -> MoneyAtRisk:
     impacts = [abs(float(result.impact or 0)) for result in group]
     summed = fsum(impacts)
     if len(group) == 1:
-        return MoneyAtRisk(summed, summed, summed, group[0].failed or 0)
+        return MoneyAtRisk(summed, summed, group[0].failed or 0)
     records, worth, listed, copies = _count_once(store, group)
     once = float(worth or 0)
     if (copies or 0) >= sum(each.failed or 0 for each in group):
-        return MoneyAtRisk(once, once, summed, int(records))
+        return MoneyAtRisk(once, once, int(records))
     least = max(once, *impacts)
-    return MoneyAtRisk(least, max(least, once + summed - float(listed or 0)), summed, int(records))
+    return MoneyAtRisk(least, max(least, once + summed - float(listed or 0)), int(records))
 
 
 def _count_once(store: Store, group: Sequence[Result]) -> tuple[Any, ...]:

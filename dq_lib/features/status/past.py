@@ -33,14 +33,15 @@ def since(store: Store, results: Sequence[Result]) -> dict[str, Since]:
     """
     found = {}
     for day, group in _by_day(results).items():
-        unjudged = [each for each in group if each.light not in _JUDGED]
-        counted = f"({_LIGHT} in {_JUDGED} or {_of_checks(store, unjudged)})"
+        checks = store.one_of("check_id", (each.id for each in group))
+        unjudged = store.one_of("check_id", (each.id for each in group if each.light not in _JUDGED))
+        counted = f"({_LIGHT} in {_JUDGED} or {unjudged})"
         newest = "order by as_of_date desc, run_id desc"
         runs = (
             f"select check_id, as_of_date, {_LIGHT} as light, "
             f"row_number() over (partition by check_id {newest}) as place, "
             f"row_number() over (partition by check_id, {_LIGHT} {newest}) as own_place from dq_results "
-            f"where {_of_checks(store, group)} and as_of_date <= {store.literal(day)} and not backfill and {counted}"
+            f"where {checks} and as_of_date <= {store.literal(day)} and not backfill and {counted}"
         )
         # The two places agree only until the first run of another status.
         spells = defaultdict(list)
@@ -78,7 +79,3 @@ def _by_day(results: Iterable[Result]) -> dict[date, list[Result]]:
     for result in results:
         days[result.day].append(result)
     return days
-
-
-def _of_checks(store: Store, results: Sequence[Result]) -> str:
-    return f"check_id in ({', '.join(store.literal(each.id) for each in results)})" if results else "1 = 0"

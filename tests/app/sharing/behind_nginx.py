@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from dq_lib.features.ledger import read_ledger
+from dq_lib.features.ledger.reader import read_ledger
 from tests.app.sharing.test_sign_in import waive
 from tests.browser import PATIENCE, chromium, downloaded, pick, serve, settle, wait_for_port
 from tests.servers import free_port

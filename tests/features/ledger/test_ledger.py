@@ -6,7 +6,8 @@ import pytest
 
 from dq_lib import DqError
 from dq_lib.features.causes import ranking
-from dq_lib.features.ledger import burn_down, update
+from dq_lib.features.ledger import update
+from dq_lib.features.ledger.trend import burn_down
 from dq_lib.features.status.money import money_at_risk
 from dq_lib.store import RunWriter, history
 from tests.browser import app_test, words
@@ -157,7 +158,7 @@ def test_money_at_risk_counts_a_record_once(box):
     rule(box, "capped", "key: k\nimpact: arr\nmax_keys: 1", passed="arr > 400")
     found = run(box, "2021-01-04", "ab", "cdz")
     once = money_at_risk(box.project.store, [found["r"], found["big"]])
-    assert (once.amount, once.summed, once.records, once.text()) == (600, 800, 3, "$600")
+    assert (once.amount, once.records, once.text()) == (600, 3, "$600")
     unsure = money_at_risk(box.project.store, found)
     assert (unsure.amount, unsure.at_most, unsure.text()) == (1000, 1600, "at least $1.0K")
 
