@@ -58,12 +58,12 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
     The label is in one of the first two columns, or further right where the first is empty.
     """
     numbers = [f"cast({typed.sql} as double)" for typed in types if typed.family in NUMERIC]
-    labels = [
-        f"c{at}" if at < 2 else f"case when ({types[0].sql}) is null then c{at} end"
-        for at, typed in enumerate(types[:10])
-        if typed.family == "text" or typed.raw
-    ]
-    named = " or ".join(f"regexp_matches({label}, '{_TOTAL}')" for label in labels)
+    labels = [at for at, typed in enumerate(types[:10]) if typed.family == "text" or typed.raw]
+    first, further = (
+        " or ".join(f"regexp_matches(c{at}, '{_TOTAL}')" for at in labels if (at < 2) == near) or "false"
+        for near in (True, False)
+    )
+    named = f"{first} or (({types[0].sql}) is null and ({further}))"
     if not (numbers and labels and db.fetch(f"select 1 from {grid.sql} where {named} limit 1")):
         return None
     # A subtotal adds up its section, which begins after the labelled row before it.
