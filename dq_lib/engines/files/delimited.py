@@ -12,7 +12,7 @@ from dq_lib.engines.files.grid import MAX_ROW_BYTES, Grid, table_grid
 from dq_lib.engines.files.layout import Groups, Layout, find_layout
 from dq_lib.engines.files.options import Options
 from dq_lib.engines.files.place import exactly
-from dq_lib.engines.files.records import ANNOUNCEMENT, CR, LF, CsvDialect, Records, tidy
+from dq_lib.engines.files.records import ANNOUNCEMENT, CR, LF, CsvDialect, Records, index_records
 from dq_lib.engines.files.text import as_utf8, chunks, mapped, scratch_file
 from dq_lib.model.errors import DqError, QueryError, SourceError
 
@@ -34,29 +34,29 @@ def read_table(
     db: DuckDB, path: Path, dialect: CsvDialect, label: str, options: Options, numbered: bool, groups: Groups = ()
 ) -> tuple[Grid, Layout]:
     """Finds the table in a UTF-8 file of a known dialect, and loads it."""
-    with scratch_file(db.scratch) as tidied:
-        with mapped(path) as data:
-            path = tidied if tidy(data, dialect, tidied, label) else path
-        with mapped(path) as data:
-            records = Records(data, dialect)
+    with scratch_file(db.scratch) as tidied, scratch_file(db.scratch) as only_rows:
+        records = index_records(path, tidied, dialect, label)
+        path = records.path
+        with records.opened():
             layout = find_layout(records, options, label, groups)
-            breaks = path == tidied and max(data.find(LF.encode()), data.find(CR.encode())) >= 0
-            large, count = len(data) >= LARGE, len(layout.rows) - len(layout.skipped)
+            breaks = path == tidied and max(records.data.find(each.encode()) for each in (LF, CR)) >= 0
+            large, count = len(records.data) >= LARGE, len(layout.rows) - len(layout.skipped)
             unnumbered = large and not numbered
             row: str | None = "null::bigint" if unnumbered else f"row_number() over () + {layout.rows.start - 1}"
             if layout.skipped or any(each in layout.rows for each in records.empty):
                 row = None
             if not row or layout.rows != range(2, records.count + 1):
-                _copy_rows(records, layout, path := tidied.with_name("rows"), with_numbers=not row)
+                _copy_rows(records, layout, path := only_rows, with_numbers=not row)
             sampled = (each for each in layout.rows[: SAMPLE_ROWS if large else 0] if each not in layout.skipped)
             top = [records.cells(each)[layout.left :] for each in sampled]
-            source = _source(
-                db, path, dialect, layout, row, breaks, strict=not options.range or options.range.last_column is None
-            )
-            try:
-                with db.unordered() if options.any_order and unnumbered else nullcontext():  # saves a fifth of the load
-                    rows, ready = load_bulk(db, source, len(layout.names), count, top)
-            except QueryError as error:
+        source = _source(
+            db, path, dialect, layout, row, breaks, strict=not options.range or options.range.last_column is None
+        )
+        try:
+            with db.unordered() if options.any_order and unnumbered else nullcontext():  # saves a fifth of the load
+                rows, ready = load_bulk(db, source, len(layout.names), count, top)
+        except QueryError as error:
+            with records.opened():
                 raise _bad_row(records, layout, label, str(error)) from None
     return table_grid(db, rows, layout, label, ready), layout
 
@@ -86,7 +86,7 @@ def _copy_rows(records: Records, layout: Layout, copy: Path, with_numbers: bool)
     """Writes only the table's rows. Where they have gaps, each must come after its number."""
     separator, kept = records.dialect.separator.encode(), (row for row in layout.rows if row not in layout.skipped)
     with copy.open("wb") as file:
-        file.write(b"header\n")
+        file.write(b"header" + (b"\n" if with_numbers else records.newline))
         if with_numbers:
             file.writelines(b"%d%b%b\n" % (row, separator, records.line(row)) for row in kept)
         else:

@@ -23,6 +23,7 @@ _KINDS = {
     "bool": "(?i:true|false)",
     "email": r"[^\s@]+@\w\S*",
 }
+_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
 _RESERVED = re.compile(r"dq_(row|file|reasons|cell_\d+)")
 
 
@@ -42,7 +43,7 @@ def is_sentence(cells: Cells) -> bool:
 
 @lru_cache(4096)
 def _kind(text: str) -> str:
-    return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, text)), WORD)
+    return next((kind for kind, pattern in _PATTERNS if pattern.fullmatch(text)), WORD)
 
 
 def kinds(cells: Cells) -> list[str]:

@@ -29,12 +29,12 @@ _FIX = "Write one JSON object on each line, or one array of objects."
 def read_json_lines(db: DuckDB, path: Path, label: str, options: Options, whole: bool) -> Grid:
     """Returns the file's records. With `whole`, its name says that it may be one document around the records."""
     types: dict[str, set[type]] = {}  # of each key's values
-    with scratch_file(db.scratch) as copy:
+    with scratch_file(db.scratch) as copy, scratch_file(db.scratch) as spool:
         path, encoding = as_utf8(path, copy, options.encoding, label)
         with path.open(encoding="utf-8-sig") as file:
             is_array = re.match(r"\s*\[", file.read(4096))
         records = _array(path, label) if is_array else _lines(path, label, whole)
-        with (spool := copy.with_name("rows")).open("wb") as target:
+        with spool.open("wb") as target:
             count = sum(1 for _ in map(target.write, _rows(records, types, label)))
         if not types:
             raise SourceError(f"{label} is empty: it has no records. Export it again.")

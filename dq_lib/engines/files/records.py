@@ -4,12 +4,14 @@ import codecs
 import io
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from dq_lib.engines.files.header import Cells, filled
-from dq_lib.engines.files.text import chunks, line_at
+from dq_lib.engines.files.text import chunks, line_at, mapped
 from dq_lib.model.errors import SourceError
 
 # Unicode reserves these for a program's own use. They stand in for the line breaks inside a cell while it is parsed.
@@ -31,22 +33,42 @@ class CsvDialect:
         return f"{mark}[^{mark}]*+(?:{mark}{mark}[^{mark}]*+)*+{mark}" if mark else "(?!)"
 
 
-def tidy(data: bytes, dialect: CsvDialect, copy: Path, label: str) -> bool:
-    """Writes the text to `copy` with a record on each line and nothing else. Returns False if it is so already."""
-    prefix = re.match(f"(?:\ufeff)?(?:{ANNOUNCEMENT})?".encode(), data[:20])
-    start, end = prefix.end() if prefix else 0, len(data) - (data[-1:] == b"\x1a")  # DOS programs end with Ctrl-Z
-    cells = _untidy_cells(data, start, end, dialect, label)
-    cell = next(cells, None)
-    if not (cell or start or end < len(data) or data.find(b"\r") >= 0):
-        return False
+def index_records(path: Path, copy: Path, dialect: CsvDialect, label: str) -> "Records":
+    """Indexes the file where it stands if it is tidy, and otherwise a tidy `copy` of it."""
+    with mapped(path) as data:
+        prefix = re.match(f"(?:\ufeff)?({ANNOUNCEMENT})?".encode(), data[:20])
+        assert prefix
+        end = len(data) - (data[-1:] == b"\x1a")  # DOS programs end with Ctrl-Z
+        if not prefix[1] and end == len(data):
+            with suppress(_UntidyError):
+                return Records(path, data, dialect, verify=True)
+        _tidy(data, prefix.end(), end, dialect, copy, label)
+    with mapped(copy) as data:
+        return Records(copy, data, dialect, verify=False)
+
+
+def _tidy(data: bytes, start: int, end: int, dialect: CsvDialect, copy: Path, label: str) -> None:
+    """Writes the text between two offsets to `copy`, with a record on each line."""
     with copy.open("wb") as file:
-        while True:
-            for chunk in chunks(data, start, cell[0] if cell else end):
+        for left, right, cell in chain(_untidy_cells(data, start, end, dialect, label), [(end, end, b"")]):
+            for chunk in chunks(data, start, left):
                 file.write(b"\n".join(chunk.splitlines()) + b"\n" * chunk.endswith((b"\r", b"\n")))
-            if not cell:
-                return True
-            file.write(cell[2].replace(b"\n", LF.encode()).replace(b"\r", CR.encode()))
-            start, cell = cell[1], next(cells, None)
+            file.write(cell.replace(b"\n", LF.encode()).replace(b"\r", CR.encode()))
+            start = right
+
+
+def _is_tidy(chunk: bytes, lines: Sequence[bytes], newline: bytes, dialect: CsvDialect) -> bool:
+    """Returns whether each of a chunk's lines ends in `newline`, and is one record with no spaces around its quotes."""
+    returns = len(chunk) - len(chunk.replace(b"\r", b""))  # in half the time of `count`
+    if returns != newline.count(b"\r") * len(lines) or (returns and not all(each.endswith(newline) for each in lines)):
+        return False
+    if not dialect.quote or (mark := ord(dialect.quote)) not in chunk:
+        return True
+    quoted = b"".join([line for line in lines if mark in line])
+    try:
+        return not any(_untidy_cells(quoted, 0, len(quoted), dialect, ""))
+    except SourceError:  # the cell may close in a later chunk
+        return False
 
 
 def _untidy_cells(
@@ -78,38 +100,52 @@ def _untidy_cells(
             )
 
 
-class Records:
-    """An index of a tidy text. Rows count from 1, as a spreadsheet would show them."""
+class _UntidyError(Exception):
+    """The text cannot be indexed as it stands."""
 
-    def __init__(self, data: bytes, dialect: CsvDialect) -> None:
-        self.data, self.dialect = data, dialect
+
+class Records:
+    """An index of a tidy file, whose rows can be read while it is `opened`. They count from 1, as in a spreadsheet."""
+
+    def __init__(self, path: Path, data: bytes, dialect: CsvDialect, verify: bool) -> None:
+        self.path, self.data, self.dialect = path, data, dialect
+        self.newline = b"\r\n" if data[: data.find(b"\n") + 1].endswith(b"\r\n") else b"\n"
         self.empty: list[int] = []  # the rows that hold no value
         self.comments: list[int] = []  # the rows that start with `# `
-        self._starts = [(1, 0)]  # the first row and the offset of each chunk
+        self._starts = [(1, 3 * (data[:3] == codecs.BOM_UTF8))]  # the first row and the offset of each chunk
         self._cached = 0, list[bytes]()
         self._cell = re.compile("({0}|[^{1}]*){1}".format(dialect.quoted, re.escape(dialect.separator)))
         blanks = f"{_SPACES}{LF}{CR}{dialect.separator}{dialect.quote}".encode()
-        for chunk in chunks(data):
+        for chunk in chunks(data, self._starts[0][1]):
             first, offset = self._starts[-1]
-            bare = [line.lstrip(blanks) for line in io.BytesIO(chunk)]
-            self._starts.append((first + len(bare), offset + len(chunk)))
+            ended = chunk if chunk.endswith(b"\n") else chunk + self.newline
+            lines = io.BytesIO(ended).readlines()
+            if verify and not _is_tidy(ended, lines, self.newline, dialect):
+                raise _UntidyError
+            self._starts.append((first + len(lines), offset + len(chunk)))
+            bare = [line.lstrip(blanks) for line in lines]
             if b"#" in chunk:
                 self.comments += [row for row, rest in enumerate(bare, first) if rest.startswith(b"# ")]
             if not all(bare):
                 self.empty += [row for row, rest in enumerate(bare, first) if not rest and not filled(self.cells(row))]
         self.count = self._starts[-1][0] - 1
 
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with mapped(self.path) as self.data:
+            yield
+
     def line(self, number: int) -> bytes:
         at = bisect_right(self._starts, (number + 1,))
         (first, start), (_, end) = self._starts[at - 1 : at + 1]
         if self._cached[0] != at:
-            self._cached = at, self.data[start:end].split(b"\n")
+            self._cached = at, self.data[start:end].splitlines()
         return self._cached[1][number - first]
 
     def offset(self, number: int) -> int:
         """Returns where a row starts, or the text's end for a row past the last."""
         first, start = self._starts[bisect_right(self._starts, (number + 1,)) - 1]
-        return min(start + sum(len(self.line(row)) + 1 for row in range(first, number)), len(self.data))
+        return min(start + sum(len(self.line(row) + self.newline) for row in range(first, number)), len(self.data))
 
     def copies_of(self, number: int, rows: range) -> set[int]:
         """Returns the rows that repeat one, as the headers of files that were joined end to end do."""

@@ -4,7 +4,6 @@ import codecs
 import mmap
 import os
 import re
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,8 +38,11 @@ _ENCODINGS = (
 @contextmanager
 def scratch_file(folder: Path) -> Iterator[Path]:
     """Gives a path for a copy that may be as large as the data, and deletes the copy afterwards."""
-    with tempfile.TemporaryDirectory(dir=folder) as own:
-        yield Path(own, "text")
+    path = folder / f"text-{os.urandom(8).hex()}"
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -293,3 +293,16 @@ def test_the_cells_are_those_that_pythons_parser_finds(tmp_path, monkeypatch, se
     path = saved(tmp_path, separator.join("abc") + "\n" + out.getvalue())
     found = table(path, dict.fromkeys("abc", "text"), separator=separator, header=1, footer=0, encoding="utf-8")
     assert list(zip(*found.values(), strict=True)) == want
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_one_odd_line_among_plain_ones_is_read_as_pythons_parser_does(tmp_path, monkeypatch, seed):
+    chance = random.Random(seed)
+    monkeypatch.setattr(text, "CHUNK", chance.choice([1, 30]))
+    newline = chance.choice(["\n", "\r\n"])
+    lines = [f'{n},"a,""{n}"{newline}' for n in range(12)]
+    lines[chance.randrange(12)] = chance.choice(["x,y\r", "x,y\n", "x,y\r\n", "x\ry\n", 'x,"y\r\nz"\r\n', 'x,"y\nz"\n'])
+    content = f'"a",b{newline}{"".join(lines)}'.removesuffix(chance.choice(["", newline]))
+    want = [(*row, None)[:2] for row in csv.reader(io.StringIO(content, newline=""))]
+    found = table(saved(tmp_path, chance.choice(["", "\ufeff"]) + content), {"a": "text"}, header=1, footer=0)
+    assert [tuple(found), *zip(*found.values(), strict=True)] == want
