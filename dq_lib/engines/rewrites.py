@@ -9,7 +9,7 @@ from dq_lib.engines.base import Keys, LocalEngine, Statistics
 from dq_lib.engines.interrupt import interruptible
 from dq_lib.sql.dialects.duckdb import DUCKDB
 
-MIN_ROWS_TO_SORT = 800_000  # below this, a GROUP BY ends before NumPy is imported
+MIN_ROWS_TO_SORT = 1_500_000  # below this, a GROUP BY ends before NumPy is imported
 MAX_SURPLUS = 0.02  # of the rows; beyond it, handing the repeats back costs more than it saves
 _BYTES_PER_SORTED_ROW = 24  # the result, its copy as an array, and the comparison
 _GROUPED_AT_ONCE = 4_000_000  # rows; grouping takes four times the memory of their keys and hashes
