@@ -17,6 +17,7 @@ from dq_lib.engines.files.text import as_utf8, chunks, mapped, scratch_file
 from dq_lib.model.errors import DqError, QueryError, SourceError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}  # the first wins a tie
+_QUOTED = "\ufdd2"  # stands for a quoted cell
 
 
 def read_delimited(db: DuckDB, path: Path, label: str, options: Options, numbered: bool) -> Grid:
@@ -63,7 +64,7 @@ def read_table(
 
 def _dialect(sample: str, options: Options, label: str) -> CsvDialect:
     """Chooses the separator that splits the most rows into the same number of cells."""
-    bare = re.sub(f"(?<!\\w){CsvDialect('', options.quote).quoted}", "x", sample)
+    bare = re.sub(f"(?<!\\w){CsvDialect('', options.quote).quoted}", _QUOTED, sample)
     lines = [line for line in re.split("\r\n?|\n", bare)[(options.header or (1,))[0] - 1 :] if line.strip()]
     lines = [line for line in lines if not line.startswith(("# ", "##"))][:200] or lines
 
@@ -78,8 +79,10 @@ def _dialect(sample: str, options: Options, label: str) -> CsvDialect:
     separator = options.separator or (announced[1] if announced else best if score(best) else usual)
     if separator == options.quote or not options.quote.isascii():
         raise DqError("Under `read`, `quote` must be an ASCII character that differs from `separator`.")
-    after = set(re.findall(f"{re.escape(separator)}(.)", "\n".join(lines)))
-    return CsvDialect(separator, options.quote, spaced=after == {" "} and separator != " ")
+    after = Counter(re.findall(f"{re.escape(separator)}(.)", "\n".join(lines)))
+    quotes = after.pop(_QUOTED, 0)  # a typist may leave the space out before one
+    spaced = set(after) == {" "} and after[" "] > quotes and separator != " "
+    return CsvDialect(separator, options.quote, spaced)
 
 
 def _copy_rows(records: Records, layout: Layout, copy: Path, with_numbers: bool) -> None:

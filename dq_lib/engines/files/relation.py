@@ -53,9 +53,10 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
 
 
 def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int | None, bool] | None:
-    """Returns the file and number of a row that is labelled as a total and adds up as one, and whether it is the last.
+    """Returns the file and number of a row that looks like a total and adds up as one, and whether it is the last.
 
-    The label is in one of the first two columns, or further right where the first is empty.
+    Its label is in one of the first two columns, or further right where the first is empty. A row needs no label
+    if it alone lacks its first cell, and holds nothing but the sums of its columns.
     """
     numbers = [f"cast({typed.sql} as double)" for typed in types if typed.family in NUMERIC]
     labels = [at for at, typed in enumerate(types[:10]) if typed.family == "text" or typed.raw]
@@ -64,29 +65,35 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
         for near in (True, False)
     )
     named = f"{first} or (({types[0].sql}) is null and ({further}))"
-    if not (numbers and labels and db.fetch(f"select 1 from {grid.sql} where {named} limit 1")):
+    bare = " and ".join(
+        f"({each.sql}) is null" for at, each in enumerate(types) if not at or each.family not in NUMERIC
+    )
+    suspects = f"where {named} or ({bare}) group by dq_file having bool_or({named}) or count(*) = 1"
+    if not (numbers and db.fetch(f"select 1 from {grid.sql} {suspects} limit 1")):
         return None
     # A subtotal adds up its section, which begins after the labelled row before it.
     rows = f"select *, row_number() over () as n, coalesce({named}, false) as named from {grid.sql}"
     rows = f"select *, sum(named::int) over (order by n desc) as section from ({rows})"
-    total, subtotal = (
-        " or ".join(
-            f"({each} <> 0 and abs(2 * {each} - sum({each}) over {over}) <= 2e-6 * abs({each}) "
-            f"and count(*) over {over} > 2)"
-            for each in numbers
-        )
-        for over in ("file", "part")
-    )
+    total, subtotal = (" or ".join(_adds_up(each, over) for each in numbers) for over in ("file", "part"))
+    every = " and ".join(f"coalesce({each} = 0 or {_adds_up(each, 'file')}, true)" for each in numbers)
+    unlabelled = f"{bare} and count({types[0].sql}) over file = count(*) over file - 1 and {every}"
     labelled = (
-        f"select dq_file, dq_row, n, n = max(n) over file as is_last, {total} as total, {subtotal} as subtotal "
-        f"from ({rows}) window file as (partition by dq_file), part as (partition by dq_file, section) qualify named"
+        f"select dq_file, dq_row, n, named, n = max(n) over file as is_last, {total} as total, "
+        f"named and ({subtotal}) as subtotal from ({rows}) window file as (partition by dq_file), "
+        f"part as (partition by dq_file, section) qualify named or ({unlabelled})"
     )
     # Among many rows of a firm called Total, a few will add up by chance.
     found = db.fetch(
         f"select dq_file, dq_row, is_last from ({labelled}) "
-        "qualify total or (subtotal and 2 * count_if(subtotal) over () >= count(*) over ()) order by n limit 1"
+        "qualify total or (subtotal and 2 * count_if(subtotal) over () >= count_if(named) over ()) order by n limit 1"
     )
     return found[0] if found else None
+
+
+def _adds_up(number: str, window: str) -> str:
+    """Returns SQL for whether a number is the sum of the others in its window, of which there are at least two."""
+    twice = f"abs(2 * {number} - sum({number}) over {window}) <= 2e-6 * abs({number})"
+    return f"({number} <> 0 and {twice} and count(*) over {window} > 2)"
 
 
 def _counts_twice(file: str, row: int | None, is_last: bool, footer: int) -> str:

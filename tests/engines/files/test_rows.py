@@ -133,6 +133,8 @@ def test_a_total_is_not_counted_as_a_row(tmp_path):
         ("day,k,x,v\n2025-01-01,a,u,5\n2025-01-02,b,w,7\n,,Total,12\n", "footer: 1"),
         ("k,v\na,5\nb,7\n合計,12\n", "footer: 1"),
         ("k,v\na,5\nb,7\nИтого:,12\n", "footer: 1"),
+        ("id,k,v\n1,a,5\n2,b,7\n,,12\n", "footer: 1"),
+        ("id,v\n1,5\n2,7\n\n,12\n", "footer: 1"),
         ("k,v\nTotal,12\na,5\nb,7\n", "Delete"),
         ("k,v\na,5\nb,7\nSubtotal,12\nc,1\nd,2\nSubtotal,3\nGrand Total,15\n", "Delete"),
     ],
@@ -140,6 +142,21 @@ def test_a_total_is_not_counted_as_a_row(tmp_path):
 def test_totals_and_subtotals_are_not_added_twice(tmp_path, content, advised):
     (result,) = dq_lib.check(saved(tmp_path, content), [{"kind": "sum", "column": "v"}])
     assert result.status == "error" and advised in result.message
+
+
+@pytest.mark.parametrize("rows", ["a,5\nb,7\n,11", "a,5\n,7\n,12", "a,5\nb,6\nc,11"])
+def test_a_row_that_is_no_total_is_added(tmp_path, rows):
+    (result,) = dq_lib.check(saved(tmp_path, f"k,v\n{rows}\n"), [{"kind": "sum", "column": "v"}])
+    assert result.value == sum(int(row.split(",")[1]) for row in rows.split())
+
+
+def test_a_quote_needs_no_space_before_it_where_other_cells_have_one(tmp_path):
+    assert table(saved(tmp_path, 'id, name, n\n1,"a, b", \n2, c, 3\n')) == {
+        "id": [1, 2],
+        "name": ["a, b", "c"],
+        "n": [None, 3],
+    }
+    assert table(saved(tmp_path, '"id","name"\n1," a"\n2, \n'))["name"] == [" a", " "]
 
 
 def test_merged_cells(tmp_path):
