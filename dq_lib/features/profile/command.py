@@ -176,7 +176,7 @@ def profile(
     return Profile(
         new_run_id(),
         now,
-        summary=dump(measured) | dump(ProfileSummary(list(files.values()), learned)),
+        summary=asdict(measured) | dump(ProfileSummary(list(files.values()), learned)),  # dates stay dates in Python
         command="profile",
         errors=(empty,) if suggest and not suggestions else (),
         warnings=tuple(f"{column.name}: {error}" for column in measured.columns for error in column.errors),
@@ -194,7 +194,7 @@ def profile_dataset(project: Workspace, dataset: Dataset) -> Profile:
     with project.context(now) as context, staged_if_small(open_dataset(dataset, context)) as table:
         measured = measure_table(table)
         suggestions = suggest_checks(table, measured, dataset.source, 0) if measured.rows else None
-    return Profile(as_of=now, summary=dump(measured), command="profile", table=measured, suggestions=suggestions)
+    return Profile(as_of=now, summary=asdict(measured), command="profile", table=measured, suggestions=suggestions)
 
 
 def full_report(

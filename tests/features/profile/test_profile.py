@@ -123,6 +123,13 @@ def test_odd_columns_sink_nothing(box):
     assert run.ok, run
 
 
+def test_the_summary_keeps_python_values():
+    frame = pd.DataFrame({"day": [date(2027, 1, 1), date(2027, 1, 2)], "x": [1.5, np.inf]})
+    found = dq_lib.profile(frame)
+    assert [each["max"] for each in found.summary["columns"]] == [date(2027, 1, 2), np.inf]
+    assert [each["max"] for each in found.to_dict()["summary"]["columns"]] == ["2027-01-02", None]
+
+
 def test_empty_and_wide_tables(box):
     empty = box.table("empty", "select 1 as a, 'x' as b limit 0")
     found = dq_lib.profile(empty, html=box.root / "e.html", suggest=box.root / "e.yml")
