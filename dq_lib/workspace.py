@@ -138,6 +138,7 @@ class Workspace(ABC):
         """Opens the sources for a run. The stored results of `checks` are read together, when first needed."""
 
         reading = [each for each in checks if each.needs_past]
+        # These need only one stored number a day, which is quicker to read than whole results.
         plain = {each.id for each in reading if each.usual and not each.by and not each.kind.startswith(_READ_DETAILS)}
 
         @cache

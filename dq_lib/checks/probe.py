@@ -24,6 +24,7 @@ def ask(send: Callable[..., T], *arguments: Hashable, key: Hashable = None) -> T
     """Returns `send(*arguments)`. While a measure is being built, that call is left to a `Probe`.
 
     The call is the key to its answer, so one whose function is made anew each time, such as a lambda, needs a `key`.
+    A key that differs each time the kind is called, such as SQL with a new temporary name, would be asked for ever.
     """
     if (answers := ANSWERS.get()) is None:
         return send(*arguments)

@@ -221,7 +221,7 @@ class Scope:
     def open_table(self, name: str) -> Table:
         """Returns another table or view of the same source."""
         dataset = Dataset(name, timezone=self.check.dataset.timezone)
-        return self.statement.take_in(dataset, lambda: open_table(dataset, self.statement))
+        return self.statement.as_probe(dataset, lambda: open_table(dataset, self.statement))
 
     def rows(self, *predicates: str | None) -> str:
         """Returns what follows FROM to read the rows in scope."""

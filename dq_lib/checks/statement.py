@@ -43,8 +43,11 @@ class Statement:
     def copy(self) -> Self:
         return replace(self, views=dict(self.views), canonical=list(self.canonical), relations=list(self.relations))
 
-    def take_in(self, subject: Hashable, work: Callable[[], T]) -> T:
-        """Returns the result of work that needs the engine and adds SQL or tables to this statement, as one probe."""
+    def as_probe(self, subject: Hashable, work: Callable[[], T]) -> T:
+        """Runs `work`, which needs the engine and adds SQL or tables to this statement, as one probe.
+
+        When the kind is called again, it gets the same result, and its new statement gets what the work added.
+        """
         key = (self.engine, subject, len(self.canonical), len(self.relations))
         result, after = ask(lambda: (work(), self), key=key)
         if after is not self:  # the work was done on the statement of an earlier call of the kind
@@ -68,14 +71,14 @@ class Statement:
             return f"({self._as_compiled(sql, query=False)})"
         read = read_sql(sql, self.engine.dialect, False)
         typed = self.typed_columns or str
-        return f"({self.take_in(sql, lambda: typed(self._rewrite(read, (), query=False)))})"
+        return f"({self.as_probe(sql, lambda: typed(self._rewrite(read, (), query=False)))})"
 
     def subquery(self, sql: str) -> str:
         """Returns a user's query, in brackets."""
         if self.verbatim:
             return f"(\n{self._as_compiled(sql, query=True)}\n)"
         read = read_sql(sql, self.engine.dialect, True)
-        return f"(\n{self.take_in(sql, lambda: self._rewrite(read, ()))}\n)"
+        return f"(\n{self.as_probe(sql, lambda: self._rewrite(read, ()))}\n)"
 
     def relation(self, sql: str) -> str:
         """Returns what may stand after FROM for a user's qualified name, table function or query in brackets."""

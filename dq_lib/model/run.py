@@ -163,7 +163,7 @@ class Run:
         return [result for group in ranked for result in sorted(group, key=lambda each: bool(each.caused_by))]
 
     def needs_lineage(self, checks: Sequence[Check], has_views: bool) -> bool:
-        """Whether a check failed or warned, and a view, a dbt model or a failure elsewhere may be linked to it."""
+        """Returns whether a failing or warning check could be linked to a view, a dbt model or another failure."""
         red = [result for result in self.results if result.light in ("fail", "warn")]
         datasets = {check.id: (check.dataset.source, check.dataset.name, check.dataset.sql) for check in checks}
         failing = {datasets.get(result.id) for result in red}

@@ -11,7 +11,7 @@ from dq_lib.model.result import Numbers, counts
 from dq_lib.run.plan.job import Job
 
 
-def fitted(check: Check, table: Table) -> Check:
+def fit_to_query(check: Check, table: Table) -> Check:
     """Fits a test that runs its own query to that query's columns. It shows them all, and keeps a key among them."""
     if not (check.dbt and isinstance(check.dbt.shape, ReturnedRows)):
         return check
@@ -27,7 +27,7 @@ def fitted(check: Check, table: Table) -> Check:
     )
 
 
-def plainer(check: Check) -> Check | None:
+def fallback_check(check: Check) -> Check | None:
     """Returns what to try after an error: the rows of the test's own query, and after that only dbt's count of them."""
     test = check.dbt
     if check.error or not test or test.shape is None or isinstance(test.shape, Freshness):
@@ -41,7 +41,7 @@ def plainer(check: Check) -> Check | None:
     return replace(check, kind="dbt", dataset=dataset, params={}, where=None, dbt=replace(test, shape=shape))
 
 
-def settle(job: Job) -> None:
+def apply_dbt_verdict(job: Job) -> None:
     """Adds dbt's count to a job's measurement, as its `value`, and gives the job dbt's status."""
     check, measurement = job.scope.check, job.measurement
     if not (test := check.dbt) or job.error or not measurement:

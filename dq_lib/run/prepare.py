@@ -17,7 +17,7 @@ from dq_lib.checks.table import Table
 from dq_lib.model.check import Check, Dataset
 from dq_lib.model.errors import DqError
 from dq_lib.model.match import PRESENCE
-from dq_lib.run.dbt import fitted
+from dq_lib.run.dbt import fit_to_query
 from dq_lib.run.plan.job import Job
 from dq_lib.run.plan.rows import as_stored, failing_rows
 from dq_lib.run.streams import stream_of
@@ -68,7 +68,7 @@ def prepare_all(checks: Iterable[Check], table: Table) -> tuple[list[Job], dict[
     jobs, errors, staged = [], {}, dict[str, str]()
     for check in checks:
         try:
-            jobs.append(replace(prepare(fitted(check, table), table), staged=staged))
+            jobs.append(replace(prepare(fit_to_query(check, table), table), staged=staged))
         except DqError as error:
             errors[check] = error.at(check.origin)
     return jobs, errors

@@ -19,7 +19,7 @@ from dq_lib.model.match import PRESENCE
 from dq_lib.model.measure import Histogram, RowMeasure
 from dq_lib.model.result import Emptiness, Measurement, Numbers, Result
 from dq_lib.model.serialize import dump
-from dq_lib.run.dbt import plainer, settle
+from dq_lib.run.dbt import apply_dbt_verdict, fallback_check
 from dq_lib.run.evaluate.verdict import Verdict, judge, unmeasured_result
 from dq_lib.run.execute import execute, isolate_errors, statements
 from dq_lib.run.plan.job import Job
@@ -122,7 +122,7 @@ def _run_dataset(
     results = _measure_dataset(dataset, checks, context, steps, lock, executor)
     for check in checks if dataset.verbatim else ():
         # A dbt test must not fail to run for a reason that dbt would not have.
-        if (first := results[check]).status == "error" and (other := plainer(check)):
+        if (first := results[check]).status == "error" and (other := fallback_check(check)):
             second = _run_dataset(other.dataset, [other], context, steps, lock)[other]
             if second.status != "error":
                 fault = StepFaults((f"It ran as dbt compiled it, after this error. {first.message}",))
@@ -146,7 +146,7 @@ def _measure_dataset(
             rows = executor(jobs) if executor else execute(jobs, records=bool(steps))
             for job in jobs:
                 with isolate_errors(job):
-                    settle(job)
+                    apply_dbt_verdict(job)
             measured = [job for job in jobs if not job.error]
             no_rows = bool(measured) and not dataset.verbatim and _is_empty(table, rows)
             for step in steps if measured else ():
@@ -196,8 +196,8 @@ def _is_empty(table: Table, rows: int | None) -> bool:
         return rows == 0
     statement = table.statement.copy()
     where = f" where {statement.condition(table.dataset.where)}" if table.dataset.where else ""
-    probe = statement.engine.dialect.limit(f"select 1 as dq_one from {table.sql}{where}", 1)
-    return not statement.engine.fetch(statement.query(probe))
+    first_row = statement.engine.dialect.limit(f"select 1 as dq_one from {table.sql}{where}", 1)
+    return not statement.engine.fetch(statement.query(first_row))
 
 
 def _why_empty(check: Check, numbers: Numbers, no_rows: bool) -> str | None:

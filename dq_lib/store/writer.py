@@ -44,7 +44,7 @@ class RunWriter:
         self._parts |= parts
 
     def commit(self, run: Run) -> Run:
-        """Returns the run as stored, with its back-fills marked."""
+        """Stores the run with its records and waivers, and returns it with its back-fills marked."""
         try:
             latest = self.store.latest_days(after=run.as_of.date())
         except Damaged as error:

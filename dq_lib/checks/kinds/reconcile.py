@@ -30,4 +30,4 @@ def reconcile(scope: Scope, **settings: Any) -> Computed:
     if scope.check.grain:
         raise DqError(f"`reconcile` takes no `per_{scope.check.grain}`. Compare `totals` with `by` a date column.")
     # Any of the columns may be a field on the right side, so all are paired in the probe that opens it.
-    return scope.statement.take_in("right side", lambda: comparison(scope, **settings))
+    return scope.statement.as_probe("right side", lambda: comparison(scope, **settings))

@@ -12,7 +12,7 @@ from dq_lib.features.review.compare import Comparison
 from dq_lib.model.check import Check
 from dq_lib.model.errors import DqError
 from dq_lib.model.measure import RowMeasure
-from dq_lib.run.dbt import fitted
+from dq_lib.run.dbt import fit_to_query
 from dq_lib.run.plan.job import Job
 from dq_lib.run.plan.rows import as_stored, failing_rows
 from dq_lib.run.prepare import open_dataset, prepare
@@ -48,7 +48,7 @@ def _job(check: Check, context: Context) -> Iterator[Job]:
         if dataset.verbatim:
             stack.enter_context(engine.default_arithmetic())
         table = open_dataset(dataset, context)
-        job = prepare(fitted(check, table), table)
+        job = prepare(fit_to_query(check, table), table)
         if not isinstance(job.measure, RowMeasure):
             raise DqError("This kind of check does not list them.")
         yield job

@@ -21,7 +21,7 @@ class _LastFailure:
 
 
 def keep_failing(store: Store, run: Run) -> Run:
-    """Returns the run with each check failed that was failing, and now lacks the rows or the amounts to pass."""
+    """Returns the run with a failing status kept for each red check that has since lost its rows or its amounts."""
     return replace(run, results=tuple(_still_failing(store, result) for result in run))
 
 
