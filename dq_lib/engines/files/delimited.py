@@ -12,7 +12,7 @@ from dq_lib.engines.files.grid import MAX_ROW_BYTES, Grid, table_grid
 from dq_lib.engines.files.layout import Groups, Layout, find_layout
 from dq_lib.engines.files.options import Options
 from dq_lib.engines.files.place import exactly
-from dq_lib.engines.files.records import ANNOUNCEMENT, CR, LF, CsvDialect, Records, index_records
+from dq_lib.engines.files.records import ANNOUNCEMENT, LF, STAND_INS, CsvDialect, Records, index_records
 from dq_lib.engines.files.text import as_utf8, chunks, mapped, scratch_file
 from dq_lib.model.errors import DqError, QueryError, SourceError
 
@@ -40,7 +40,7 @@ def read_table(
         path = records.path
         with records.opened():
             layout = find_layout(records, options, label, groups)
-            breaks = path == tidied and max(records.data.find(each.encode()) for each in (LF, CR)) >= 0
+            stand_ins = [each for each in STAND_INS if path == tidied and records.data.find(each.encode()) >= 0]
             large, count = len(records.data) >= LARGE, len(layout.rows) - len(layout.skipped)
             unnumbered = large and not numbered
             row: str | None = "null::bigint" if unnumbered else f"row_number() over () + {layout.rows.start - 1}"
@@ -51,7 +51,7 @@ def read_table(
             sampled = (each for each in layout.rows[: SAMPLE_ROWS if large else 0] if each not in layout.skipped)
             top = [records.cells(each)[layout.left :] for each in sampled]
         source = _source(
-            db, path, dialect, layout, row, breaks, strict=not options.range or options.range.last_column is None
+            db, path, dialect, layout, row, stand_ins, strict=not options.range or options.range.last_column is None
         )
         try:
             with db.unordered() if options.any_order and unnumbered else nullcontext():  # saves a fifth of the load
@@ -97,7 +97,7 @@ def _copy_rows(records: Records, layout: Layout, copy: Path, with_numbers: bool)
 
 
 def _source(
-    db: DuckDB, path: Path, dialect: CsvDialect, layout: Layout, row: str | None, breaks: bool, strict: bool
+    db: DuckDB, path: Path, dialect: CsvDialect, layout: Layout, row: str | None, stand_ins: list[str], strict: bool
 ) -> str:
     """Returns SQL for dq_row, which is `row` or else the file's first cell, and the table's cells as c0, c1 and so on.
 
@@ -107,7 +107,8 @@ def _source(
     separator, quote = (f"chr({ord(each)})" if each else "''" for each in (dialect.separator, dialect.quote))
     columns = [f"f{at}" for at in range((not row) + layout.left + len(layout.names))]
     cell = "nullif(ltrim({}, ' '), '')" if dialect.spaced else "{}"
-    cell = f"replace(replace({cell}, chr({ord(LF)}), chr(10)), chr({ord(CR)}), chr(13))" if breaks else cell
+    for each in stand_ins:
+        cell = f"replace({cell}, chr({ord(each)}), chr({ord(STAND_INS[each])}))"
     cells = ", ".join(f"{cell.format(name)} as c{at}" for at, name in enumerate(columns[-len(layout.names) :]))
     return (
         f"(select {row or 'f0::bigint'} as dq_row, {cells} "

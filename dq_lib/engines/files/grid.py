@@ -23,7 +23,8 @@ class Grid:
     worded: frozenset[str] = frozenset()  # columns that the format itself calls text
     ready: Mapping[int, str] = field(default_factory=dict)  # the types of columns that v0, v1 and so on hold whole
     mixed: bool = False  # of files with different separators, whose decimal marks may differ too
-    footer: int = 0  # rows left out at the end
+    footers: tuple[int | None, ...] = (None,)  # rows left out at the end of each file; None for JSON, which has none
+    from_folders: int = 0  # how many of the last columns are given by folders, and not by the files
     repeated: frozenset[str] = frozenset()  # columns in which a merged cell's number stands in each of its rows
 
     def select(self, names: Sequence[str], ready: Container[int]) -> str:
@@ -44,7 +45,7 @@ def table_grid(db: DuckDB, rows: str, layout: Layout, label: str, ready: Mapping
     ready = {at: ready[place] for at, place in enumerate(places) if place in ready}
     cells = [*(f"c{place} as c{at}" for at, place in enumerate(places)), *(f"v{places[at]} as v{at}" for at in ready)]
     sql = f"(select {', '.join([f'{string(label)} as dq_file', 'dq_row', *cells])} from {rows})"
-    return Grid(sql, tuple(names[at] for at in places), layout.how, ready=ready, footer=layout.footer)
+    return Grid(sql, tuple(names[at] for at in places), layout.how, ready=ready, footers=(layout.footer,))
 
 
 def union(db: DuckDB, grids: Sequence[Grid]) -> Grid:
@@ -74,6 +75,6 @@ def union(db: DuckDB, grids: Sequence[Grid]) -> Grid:
         frozenset.intersection(*(grid.worded for grid in grids)),
         ready,
         mixed=len(separators - {None}) > 1,
-        footer=max(grid.footer for grid in grids),
+        footers=tuple(footer for grid in grids for footer in grid.footers),
         repeated=frozenset(spelled[name.casefold()] for grid in grids for name in grid.repeated),
     )

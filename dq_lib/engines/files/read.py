@@ -71,7 +71,7 @@ def unite_grids(db: DuckDB, parts: Sequence[Part], grids: Sequence[Grid], option
         cell, known = _value_by_file(db, parts, values), [each.casefold() for each in whole.names]
         if key not in known:
             sql = f"(select *, {cell} as c{len(known)} from {whole.sql})"
-            whole = replace(whole, sql=sql, names=(*whole.names, name))
+            whole = replace(whole, sql=sql, names=(*whole.names, name), from_folders=whole.from_folders + 1)
         elif any(values):
             column = f"c{known.index(key)}"
             whole = replace(whole, sql=f"(select * replace (coalesce({cell}, {column}) as {column}) from {whole.sql})")

@@ -16,6 +16,8 @@ from dq_lib.model.errors import SourceError
 
 # Unicode reserves these for a program's own use. They stand in for the line breaks inside a cell while it is parsed.
 LF, CR = "\ufdd0", "\ufdd1"
+SPACE = "\ufdd3"  # and this for the first space inside quotes, where those after a separator are dropped
+STAND_INS = {LF: "\n", CR: "\r", SPACE: " "}
 ANNOUNCEMENT = r'"?sep=([!#-~\t ])"?(?:\r\n?|\n)'  # a first line by which Excel is told the separator
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
@@ -53,6 +55,8 @@ def _tidy(data: bytes, start: int, end: int, dialect: CsvDialect, copy: Path, la
         for left, right, cell in chain(_untidy_cells(data, start, end, dialect, label), [(end, end, b"")]):
             for chunk in chunks(data, start, left):
                 file.write(b"\n".join(chunk.splitlines()) + b"\n" * chunk.endswith((b"\r", b"\n")))
+            if dialect.spaced and cell[1:2] == b" ":
+                cell = cell.replace(b" ", SPACE.encode(), 1)
             file.write(cell.replace(b"\n", LF.encode()).replace(b"\r", CR.encode()))
             start = right
 
@@ -74,13 +78,17 @@ def _is_tidy(chunk: bytes, lines: Sequence[bytes], newline: bytes, dialect: CsvD
 def _untidy_cells(
     data: bytes, start: int, end: int, dialect: CsvDialect, label: str
 ) -> Iterator[tuple[int, int, bytes]]:
-    """Yields the offsets and text of each quoted cell that holds a line break or has spaces around its quotes."""
+    """Yields the offsets and text of each quoted cell that holds a line break or has spaces around its quotes.
+
+    Where spaces after a separator are dropped, it also yields those whose text starts with one.
+    """
     if not dialect.quote:
         return
     separator, mark = re.escape(dialect.separator), re.escape(dialect.quote)
     bounds, inner = f"{separator}\r\n", f"[^{mark}\r\n]*+"
-    inner += f"(?:{mark}(?:{separator}{mark}|{mark}){inner})*+"  # with doubled quotes, and the quoted cells that follow
-    tidy_cells = f"(?<![^{bounds}]){mark}{inner}{mark}(?![^{bounds}])"
+    opening = mark + "(?! )" * dialect.spaced
+    inner += f"(?:{mark}(?:{separator}{opening}|{mark}){inner})*+"  # with doubled quotes, and quoted cells that follow
+    tidy_cells = f"(?<![^{bounds}]){opening}{inner}{mark}(?![^{bounds}])"
     plain = re.compile(f"(?:[^{mark}]*+{tidy_cells})*+[^{mark}]*+".encode())
     quoted = re.compile(f"({dialect.quoted}) *?(?![^{bounds}])".encode())
     boundaries, at = (dialect.separator.encode(), b"\n", b"\r"), start
@@ -115,7 +123,7 @@ class Records:
         self._starts = [(1, 3 * (data[:3] == codecs.BOM_UTF8))]  # the first row and the offset of each chunk
         self._cached = 0, list[bytes]()
         self._cell = re.compile("({0}|[^{1}]*){1}".format(dialect.quoted, re.escape(dialect.separator)))
-        blanks = f"{_SPACES}{LF}{CR}{dialect.separator}{dialect.quote}".encode()
+        blanks = f"{_SPACES}{LF}{CR}{SPACE}{dialect.separator}{dialect.quote}".encode()
         for chunk in chunks(data, self._starts[0][1]):
             first, offset = self._starts[-1]
             ended = chunk if chunk.endswith(b"\n") else chunk + self.newline
@@ -160,5 +168,5 @@ class Records:
         if mark and mark in line:
             cells = self._cell.findall(line + separator)
             cells = [cell[1:-1].replace(mark * 2, mark) if cell[:1] == mark else cell for cell in cells]
-            return [cell.replace(LF, "\n").replace(CR, "\r").lstrip(spaces) for cell in cells]
+            return [cell.lstrip(spaces).replace(LF, "\n").replace(CR, "\r").replace(SPACE, " ") for cell in cells]
         return [cell.lstrip(" ") for cell in line.split(separator)] if spaces else line.split(separator)

@@ -14,6 +14,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.table import NUMERIC, ReadNotes, Relation, declarations
 
 _TOTAL = r"(?i)\b((sub)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totaal|total[et])\b|итого|всего|[合小总總][計计]"
+_ADDED = (*NUMERIC, "duration")
 _MERGED = (
     "In the column '{}', a number is merged over several rows. Count it once, as an amount, with "
     "`read: {{merged: once}}`, or in each row, as a year or an id, with `read: {{merged: repeated}}`."
@@ -25,8 +26,8 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
     if not grid.names:
         raise DqError(f"{notes.file} has no columns. Export it again.")
     types = settle_types(db, grid, options, declarations(dataset, grid.names))
-    found = None if options.footer == 0 or options.range else _total_row(db, grid, types)
-    total_at, total = (found[:2], _counts_twice(*found, grid.footer + 1)) if found else (None, None)
+    found = None if options.footer == 0 else _total_row(db, grid, types[: len(types) - grid.from_folders])
+    total_at, total = (found[:2], _counts_twice(*found, grid.footers)) if found else (None, None)
     outputs, hidden, columns = ["dq_file", "dq_row"], ["dq_file", "dq_row"], []
     for at, (name, typed) in enumerate(zip(grid.names, types, strict=True)):
         quoted, cell = db.dialect.quote(name), f"dq_cell_{at}"
@@ -37,10 +38,11 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
             hidden.append(cell)
             written = f"case when {quoted} is not null then {cell} end" if typed.raw else cell
             column = replace(column, written=written, raw=cell if typed.raw else None)
-        type_error = total or (name in grid.repeated and _MERGED.format(name))
-        columns.append(replace(column, type_error=type_error) if type_error and typed.family in NUMERIC else column)
+        type_error = total or (typed.family in NUMERIC and name in grid.repeated and _MERGED.format(name))
+        columns.append(replace(column, type_error=type_error) if type_error and typed.family in _ADDED else column)
     formats = {name: typed.format for name, typed in zip(grid.names, types, strict=True) if typed.format}
-    left_out = [f"{plural(grid.footer, 'row')} at the end left out"] if grid.footer else []
+    footer = max(each or 0 for each in grid.footers)
+    left_out = [f"{plural(footer, 'row')} at the end left out"] if footer else []
     how = [*grid.how, *left_out, *how_spelled(types)]
     how += ["a total kept as a row"] if total else []
     read = f"Read {notes.file}: {', '.join(how)}."
@@ -52,22 +54,27 @@ def typed_relation(db: DuckDB, grid: Grid, dataset: Dataset, options: Options, n
     )
 
 
-def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int | None, bool] | None:
-    """Returns the file and number of a row that looks like a total and adds up as one, and whether it is the last.
+def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int | None, int] | None:
+    """Returns the file and number of a row that looks like a total and adds up as one, and a count.
 
-    Its label is in one of the first two columns, or further right where the first is empty. A row needs no label
-    if it alone lacks its first cell, and holds nothing but the sums of its columns.
+    That is how many files end in a total, or 0 if this row is not the last of its file.
+
+    The label is in one of the first two columns, or further right where the first is empty. A row needs no label
+    if it alone lacks its first cell, and holds nothing but the sums of its columns. JSON has no first cell.
     """
-    numbers = [f"cast({typed.sql} as double)" for typed in types if typed.family in NUMERIC]
+    numbers = [
+        f"epoch({typed.sql})" if typed.family == "duration" else f"cast({typed.sql} as double)"
+        for typed in types
+        if typed.family in _ADDED
+    ]
     labels = [at for at, typed in enumerate(types[:10]) if typed.family == "text" or typed.raw]
     first, further = (
         " or ".join(f"regexp_matches(c{at}, '{_TOTAL}')" for at in labels if (at < 2) == near) or "false"
         for near in (True, False)
     )
     named = f"{first} or (({types[0].sql}) is null and ({further}))"
-    bare = " and ".join(
-        f"({each.sql}) is null" for at, each in enumerate(types) if not at or each.family not in NUMERIC
-    )
+    cells = [each.raw or each.sql for at, each in enumerate(types) if not at or each.family not in _ADDED]
+    bare = " and ".join(f"({cell}) is null" for cell in cells) if set(grid.footers) != {None} else "false"
     suspects = f"where {named} or ({bare}) group by dq_file having bool_or({named}) or count(*) = 1"
     if not (numbers and db.fetch(f"select 1 from {grid.sql} {suspects} limit 1")):
         return None
@@ -76,7 +83,7 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
     rows = f"select *, sum(named::int) over (order by n desc) as section from ({rows})"
     total, subtotal = (" or ".join(_adds_up(each, over) for each in numbers) for over in ("file", "part"))
     every = " and ".join(f"coalesce({each} = 0 or {_adds_up(each, 'file')}, true)" for each in numbers)
-    unlabelled = f"{bare} and count({types[0].sql}) over file = count(*) over file - 1 and {every}"
+    unlabelled = f"{bare} and count({cells[0]}) over file = count(*) over file - 1 and {every}"
     labelled = (
         f"select dq_file, dq_row, n, named, n = max(n) over file as is_last, {total} as total, "
         f"named and ({subtotal}) as subtotal from ({rows}) window file as (partition by dq_file), "
@@ -84,7 +91,8 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
     )
     # Among many rows of a firm called Total, a few will add up by chance.
     found = db.fetch(
-        f"select dq_file, dq_row, is_last from ({labelled}) "
+        f"select dq_file, dq_row, is_last::int * count(*) filter (is_last and (total or subtotal)) over () "
+        f"from ({labelled}) "
         "qualify total or (subtotal and 2 * count_if(subtotal) over () >= count_if(named) over ()) order by n limit 1"
     )
     return found[0] if found else None
@@ -96,8 +104,11 @@ def _adds_up(number: str, window: str) -> str:
     return f"({number} <> 0 and {twice} and count(*) over {window} > 2)"
 
 
-def _counts_twice(file: str, row: int | None, is_last: bool, footer: int) -> str:
-    fix = f"Leave it out with `read: {{footer: {footer}}}`" if is_last else "Delete it and any like it"
+def _counts_twice(file: str, row: int | None, endings: int, footers: Sequence[int | None]) -> str:
+    fix = "Delete it and any like it"
+    # `footer` holds for every file, and would cut data from one that ends otherwise.
+    if footers[0] is not None and list(footers) == [footers[0]] * endings:
+        fix = f"Leave it out with `read: {{footer: {footers[0] + 1}}}`"
     return (
         f"{file}{f', row {row}' if row else ''} holds the total of the other rows, which would count twice. "
         f"{fix}, or keep it with `read: {{footer: 0}}`."

@@ -159,6 +159,48 @@ def test_a_quote_needs_no_space_before_it_where_other_cells_have_one(tmp_path):
     assert table(saved(tmp_path, '"id","name"\n1," a"\n2, \n'))["name"] == [" a", " "]
 
 
+@pytest.mark.parametrize("gap", ["", " "])
+def test_spaces_inside_quotes_are_kept_where_those_after_separators_are_not(tmp_path, gap):
+    content = f'id, a, b\n1,{gap}" x",{gap}"  "\n2,{gap}"y",{gap}" z\n "\n3, u, v\n4, w, w\n'
+    names, *rows = csv.reader(io.StringIO(content), skipinitialspace=True)
+    assert table(saved(tmp_path, content), {"id": "text"}) == {
+        name: [row[at] for row in rows] for at, name in enumerate(names)
+    }
+
+
+ROWS, SUM = "k,v\na,5\nb,7\n", [{"kind": "sum", "column": "v"}]
+NOTE = "\nSource: the office of national statistics\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "read", "want"),
+    [
+        ({"a.csv": ROWS + "Total,12\n"}, {"range": "A1:B"}, 5 + 7),
+        ({"a.csv": ROWS + "Total,12\n\nx,y\nq,1\n"}, {"range": "A1:5"}, 5 + 7),
+        ({"a.csv": "k,v\na,26:00:00\nb,1:00:00\nTotal,27:00:00\n"}, {}, 27 * 3600),
+        ({"a.csv": "k,v,took\na,5,26:00:00\nb,7,1:00:00\n,12,27:00:00\n"}, {}, 5 + 7),
+        ({"d=1/a.csv": ROWS + ",12\n", "d=2/a.csv": ROWS + ",12\n"}, {}, 2 * (5 + 7)),
+        ({"a.csv": ROWS + "Total,12\n", "b.csv": ROWS}, {}, None),
+        ({"a.csv": ROWS + "Total,12\n" + NOTE, "b.csv": ROWS + "Total,12\n"}, {}, None),
+        ({"a.jsonl": '{"k":"a","v":5}\n{"k":"b","v":7}\n{"k":"Total","v":12}\n'}, {}, None),
+    ],
+)
+def test_footer_is_advised_only_where_it_leaves_out_just_the_totals(tmp_path, files, read, want):
+    for name, content in files.items():
+        saved(tmp_path, content, f"t/{name}")
+    (result,) = dq_lib.check(tmp_path / "t", [{"kind": "row_count"}], read=read)
+    assert result.status == "error" and ("Delete it" if want is None else "footer: 1") in result.message
+    if want is not None:
+        assert dq_lib.check(tmp_path / "t", SUM, read={**read, "footer": 1})[0].value == want
+
+
+def test_only_an_empty_first_cell_of_a_row_stands_for_a_label(tmp_path):
+    path = saved(tmp_path, '{"k":"a","v":1}\n{"k":"b","v":2}\n{"v":3}\n', "t.jsonl")
+    assert dq_lib.check(path, SUM)[0].value == 1 + 2 + 3
+    path = saved(tmp_path, "k,v\n1,1\n2,2\nx,3\n", "u.csv")
+    assert dq_lib.check(path, {"columns": {"k": "int"}, "checks": SUM})[0].value == 1 + 2 + 3
+
+
 def test_merged_cells(tmp_path):
     header = [["Sales report"], ["Region", "Old", None, "New", None], [None, "Units", "Sum", "Units", "Sum"]]
     rows = [["North", 1, 2, 3, 4], [None, 5, None, 7, 8]]
