@@ -172,7 +172,7 @@ class Scope:
 
     def numeric(self, name: str) -> Column:
         """Returns the column's numbers. Those of a duration are its seconds."""
-        if (column := self.column(name)).family == "duration":
+        if (column := self.well_typed(name)).family == "duration":
             return Column(column.name, "float", sql=self.dialect.seconds(self.sql(column)), decimals=(9, 6))
         return self.typed(name, NUMERIC, "numbers", "float")
 

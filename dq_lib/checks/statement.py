@@ -177,6 +177,8 @@ class Statement:
         self.engine.prepare(tables)
         read = list(filter(None, map(self.engine.as_read, sorted(tables))))
         self.relations += read
+        if total := next(filter(None, (each.notes.total for each in (self.relations if query else read))), None):
+            raise DqError(total)
         columns = [column for relation in read for column in relation.columns]
         refuse_untyped_use(sql.bind(dict.fromkeys(PARAMETERS, "null")), columns, self.type_errors, self.engine.dialect)
         self.canonical.append(sql.canonical)

@@ -1,17 +1,19 @@
-"""Keeps users' SQL from putting in order, as text, a file's column that could not be given its type."""
+"""Keeps users' SQL from ordering or adding a file's column that could not be given its type, or that holds a total."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from dq_lib.model.errors import DqError
-from dq_lib.model.table import Column
+from dq_lib.model.table import TEMPORAL, Column
 from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.duckdb import DUCKDB
 
 
 def type_errors_of(columns: Iterable[Column]) -> dict[str, str]:
     return {
-        column.name.casefold(): column.type_error for column in columns if column.type_error and column.family == "text"
+        column.name.casefold(): column.type_error
+        for column in columns
+        if column.type_error and column.family not in TEMPORAL
     }
 
 

@@ -150,6 +150,23 @@ def test_a_row_that_is_no_total_is_added(tmp_path, rows):
     assert result.value == sum(int(row.split(",")[1]) for row in rows.split())
 
 
+@pytest.mark.parametrize(
+    ("check", "value"),
+    [
+        ({"kind": "sum", "column": "took"}, 4 * 86400),
+        ({"kind": "sql", "query": "select sum(v) from t"}, 12),
+        ({"kind": "sql", "query": "select count(*) from t"}, 2),
+        ({"kind": "sql", "query": "select count(*) from {batch}"}, 2),
+        ({"kind": "distinct_count", "column": "k", "where": "v > 6"}, 1),
+    ],
+)
+def test_a_total_reaches_no_query_and_no_sum_of_durations(tmp_path, check, value):
+    path = saved(tmp_path, "k,v,took\na,5,1 days 00:00:00\nb,7,3 days 00:00:00\nTotal,12,4 days 00:00:00\n")
+    (result,) = dq_lib.check(path, [check])
+    assert result.status == "error" and "footer: 1" in result.message
+    assert dq_lib.check(path, [check], read={"footer": 1})[0].value == value
+
+
 def test_a_quote_needs_no_space_before_it_where_other_cells_have_one(tmp_path):
     assert table(saved(tmp_path, 'id, name, n\n1,"a, b", \n2, c, 3\n')) == {
         "id": [1, 2],
