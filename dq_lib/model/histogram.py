@@ -52,6 +52,7 @@ class Drift:
     hashed: bool = optional(False)  # whether hashes stand for the categories
     before: str = optional("")
     after: str = optional("")
+    shift: str = optional("")  # the greatest change, where the result is red or amber
     bars: Sequence[Bar] = optional(())
     counts: Mapping[str, Sequence[tuple[Cell, int]]] | None = optional()
 

@@ -156,6 +156,13 @@ class Emptiness:
 
 
 @dataclass(frozen=True)
+class PeriodDetails:
+    """The details that name the period, and the group, whose value a metric with periods reports."""
+
+    value_of: str = optional("")
+
+
+@dataclass(frozen=True)
 class Measurement:
     """A check's numbers before its verdict. `message` adds to the result's own."""
 

@@ -11,7 +11,6 @@ import pytest
 from dq_lib.config.demo import demo_settings
 from dq_lib.features.overview.figures import overview
 from dq_lib.features.status.plain import finding
-from dq_lib.model.result import Result
 from tests.app.story import ago, rule, run, start
 from tests.browser import app_test, chromium, downloaded, pick, serve, settle, visit, words
 from tests.features.events.helpers import GOOD, PAGE, contracts, line, write_log
@@ -186,10 +185,11 @@ def test_a_days_value_is_not_taken_for_the_tables_and_its_range_is_the_runs(box)
     assert f"For {written(1)}. Usually {low} to {high}" in words(app_test(box.root, "overview"))
 
 
-def test_a_shift_is_told_without_backticks():
-    message = "2027-01-02: `43 ≤ n < 67` fell from 60% to 6%; `n ≥ 67` rose from 18% to 47%. The distance is 0.5."
-    result = Result(id="d", kind="drift", dataset="t", status="fail", value=0.5, message=message)
-    assert finding(result).note == "The share with 43 ≤ n < 67 fell from 60% to 6%"
+def test_the_greatest_shift_is_told(box):
+    box.table("before", "select ['web', 'shop', 'app'][n % 3 + 1] as channel from range(3000) t(n)")
+    now = "select ['shop', 'app'][n % 2 + 1] as channel from range(3000) t(n)"
+    (result,) = box.check(now, "checks: [{kind: drift, column: channel, table: before}]")
+    assert finding(result).note == "The share with channel = web fell from 33% to 0%"
 
 
 def test_the_same_orders_are_never_in_two_currencies(box):

@@ -86,8 +86,12 @@ def check_statuses(
     order = {check.id: place for place, check in enumerate(project.checks())}
     current, store = current_results(project, day), project.store
     latest, names = list(filter(wanted, current)), Counter(each.name for each in current if each.name)
-    ids, before = [result.id for result in latest], week_before(store, latest)
-    whole = {(each.id, each.run_id): each for each in store.results(ids, until=day, latest=True)} if detail else {}
+    before = week_before(store, latest)
+    # The details of a metric that is red or amber say what its value is of.
+    detailed = [each.id for each in latest if detail or (each.light in (*RED, "warn") and each.value is not None)]
+    whole = {
+        (each.id, each.run_id): each for each in (store.results(detailed, until=day, latest=True) if detailed else ())
+    }
     first = max((each.day for each in latest), default=day) - timedelta(days) if days else None
     history, recomputed = _histories(store, [each.id for each in latest if with_history(each)], first, day)
     troubled = [each for each in latest if each.light in (*RED, "warn")]

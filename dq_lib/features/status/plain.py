@@ -1,6 +1,5 @@
 """What a check found and what that costs, in words for someone who has never seen a check's file."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,9 @@ from dq_lib.features.status.money import MoneyAtRisk
 from dq_lib.features.status.series import fail_percent
 from dq_lib.model import display
 from dq_lib.model.condition import parse_condition
-from dq_lib.model.result import Result
+from dq_lib.model.histogram import DriftDetails
+from dq_lib.model.result import PeriodDetails, Result
+from dq_lib.model.serialize import load
 from dq_lib.ui.parts import Tile
 from dq_lib.ui.words import STATUS_WORDS, day_text
 
@@ -27,7 +28,6 @@ _FAULTS = {
     "references": "are not in the other table",
     "type": "are of the wrong type",
 }
-_SHIFT = re.compile(r"`(.+?)` ((?:fell|rose) from \S+ to [^;%]+%)")  # the first in a drift's message is the greatest
 
 
 def finding(result: Result) -> Tile:
@@ -44,19 +44,20 @@ def finding(result: Result) -> Tile:
     if result.value is None:
         return Tile("", "No value could be worked out")
     if result.kind == "drift":
-        shift = _SHIFT.search(result.message)
-        return Tile("", "The values have shifted", note=f"The share with {shift[1]} {shift[2]}" if shift else "")
+        drift = load(DriftDetails, result.details).drift
+        note = f"The share with {drift.shift}" if drift and drift.shift else ""
+        return Tile("", "The values have shifted", note=note)
     parts = [result.message] if result.kind == "event_volume" else [_subject(result), _expected(result)]
     note = ". ".join(filter(None, parts))
     return Tile(_UNITS.get(result.kind, "measured"), display.number(result.value), note=note)
 
 
 def _subject(result: Result) -> str:
-    """Names the period or the group that a metric's value is of, so that it is not taken for the whole table's."""
-    label, found, _ = result.message.partition(": The value is ")
+    """Names the period and the group that a metric's value is of, so that it is not taken for the whole table's."""
+    label = load(PeriodDetails, result.details).value_of
     with suppress(ValueError):
         label = day_text(date.fromisoformat(label))
-    return f"For {label}" if found else ""
+    return f"For {label}" if label else ""
 
 
 def _expected(result: Result) -> str:

@@ -13,8 +13,8 @@ from dq_lib.model.check import Check
 from dq_lib.model.condition import Condition
 from dq_lib.model.display import first_few
 from dq_lib.model.grain import Timeline
-from dq_lib.model.result import Measurement, Numbers, Result, Segment, Status, worst
-from dq_lib.model.serialize import jsonable
+from dq_lib.model.result import Measurement, Numbers, PeriodDetails, Result, Segment, Status, worst
+from dq_lib.model.serialize import dump, jsonable
 from dq_lib.run.evaluate.vanished import segment_name, vanished_segments, went_blank
 
 _DEFINITION = (
@@ -165,7 +165,7 @@ def _judge_last_period(check: Check, segments: tuple[Segment, ...], context: Con
     else:
         message = f"{_label(deciding.by)}: {_describe(check, deciding)}"
     numbers = Numbers(value=deciding.value, expected_low=deciding.expected_low, expected_high=deciding.expected_high)
-    return Verdict(status, message, numbers, segments)
+    return Verdict(status, message, numbers, segments, details=dump(PeriodDetails(_label(deciding.by))))
 
 
 def deciding_periods(check: Check, context: Context, timeline: Timeline) -> range:

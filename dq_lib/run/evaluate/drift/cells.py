@@ -50,8 +50,8 @@ class Axis:
         found[list(map(self._places.__getitem__, counts))] = list(counts.values())
         return found
 
-    def describe(self, found: Comparison) -> str:
-        """Returns the greatest changes, as in "`channel = web` fell from 41% to 12%"."""
+    def shifts(self, found: Comparison) -> list[tuple[str, str]]:
+        """Returns the greatest changes first, as in ("channel = web", "fell from 41% to 12%")."""
         spans = [(at, at + 1) for at in range(self.ranges, len(self._cells))] + self._runs(found)
         before, after = (
             np.array([each[start:end].sum() / each.sum() for start, end in spans])
@@ -59,11 +59,7 @@ class Axis:
         )
         weights = against_rest(before, after)
         named = [at for at in np.argsort(-weights.round(9), kind="stable") if weights[at] > weights.max() * _MINOR]
-        return "; ".join(
-            f"`{self._condition(*spans[at])}` {'fell' if after[at] < before[at] else 'rose'} "
-            f"from {_percent(before[at])} to {_percent(after[at])}"
-            for at in named[:_NAMED]
-        )
+        return [(self._condition(*spans[at]), _movement(before[at], after[at])) for at in named[:_NAMED]]
 
     def bars(self, found: Comparison) -> tuple[Bar, ...]:
         """Returns the bins of ranges, the largest categories, and missing values."""
@@ -115,6 +111,10 @@ class Axis:
     def _label(self, start: int, end: int) -> str:
         low, high = self._bounds(start, end)
         return f"{low} to < {high}" if low and high else f"≥ {low}" if low else f"< {high}" if high else "(any value)"
+
+
+def _movement(before: float, after: float) -> str:
+    return f"{'fell' if after < before else 'rose'} from {_percent(before)} to {_percent(after)}"
 
 
 def _percent(share: float) -> str:

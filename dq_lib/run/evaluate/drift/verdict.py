@@ -47,6 +47,12 @@ class _Finding:
     rows: str = ""  # which of its rows were compared, if not all
 
     @property
+    def shifts(self) -> list[tuple[str, str]]:
+        """The greatest changes of a period that alarms."""
+        alarms = self.segment.status in _RED and not self.note
+        return self.axis.shifts(self.judged.comparison) if alarms and self.judged and self.axis else []
+
+    @property
     def rank(self) -> tuple[bool, int, float]:
         """Sorts the worst first, and those that are too new to judge last."""
         status, found = self.segment.status, self.judged and self.judged.comparison
@@ -258,7 +264,7 @@ class _Judge:
             distance += f"; expected {unmet}"
         elif segment.expected_high:
             distance += f"; usual is up to {segment.expected_high:.2g}"
-        moved = finding.axis.describe(finding.judged.comparison) if segment.status in _RED else ""
+        moved = "; ".join(f"`{condition}` {movement}" for condition, movement in finding.shifts)
         return f"{start}{moved}{'. ' * bool(moved)}{distance}."
 
     def _details(self, finding: _Finding, series: Mapping[str, _Series]) -> Drift:
@@ -269,4 +275,5 @@ class _Judge:
         if not (finding.judged and finding.axis):
             return found
         bars = finding.axis.bars(finding.judged.comparison)
+        found = replace(found, shift=" ".join(finding.shifts[0]) if finding.shifts else "")
         return replace(found, before=finding.judged.before, after=self._where(finding) or "This run", bars=bars)
