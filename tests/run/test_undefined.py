@@ -87,7 +87,7 @@ def test_sql_that_needs_the_table_itself_runs_unless_it_would_meet_nan(box, sour
 def test_sql_that_cannot_be_parsed_is_refused_however_it_names_a_nan(box):
     data = box.table("t", "select unnest(['nan', '2'])::double as x")
     for value in ("x", "t['x']", "columns('^x')", "#1"):
-        refused = rule(box, [data], f"select {value} > 0 as passed from t where 3! > 0")
+        refused = rule(box, [data], f"select {value} > 0 as passed from t where national character 'a' = 'a'")
         assert refused.status == "error" and "holds NaN" in refused.message, value
 
 

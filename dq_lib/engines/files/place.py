@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 
 def exactly(path: Path) -> str:
-    """A path for DuckDB, which takes each for a pattern."""
+    """Returns a path for DuckDB, which takes each for a pattern."""
+    if "\\" in path.as_posix():  # no pattern finds such a name, and DuckDB then takes the path as it is
+        return str(path)
     return re.sub(r"([*?\[])", r"[\1]", str(path))
 
 

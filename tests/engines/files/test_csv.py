@@ -152,6 +152,11 @@ def test_folders(tmp_path):
         table(tmp_path, pattern="x*")
 
 
+def test_a_name_with_a_backslash_and_brackets(tmp_path):
+    saved(tmp_path, "n\n2\n", "ab1.csv")
+    assert table(saved(tmp_path, "n\n1\n", "a\\b[1].csv")) == {"n": [1]}
+
+
 def test_a_cut_gzip_file_is_an_error(tmp_path):
     whole = gzip.compress("".join(f"{n},x\n" for n in range(200_000)).encode())
     with pytest.raises(dq_lib.DqError, match=r"Cannot unpack t\.csv\.gz as gzip"):
