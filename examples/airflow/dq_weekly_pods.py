@@ -9,7 +9,7 @@ from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperato
 from airflow.sdk import DAG
 from kubernetes.client import models as k8s
 
-IMAGE = "registry.example.com/dq:0.1.0"
+IMAGE = "registry.example.com/dq:0.2.0"
 
 
 def pod(task_id, *command, **options):

@@ -93,6 +93,8 @@ def find_header(rows: Sequence[Row], label: str) -> int:
         like_header = names and has_values(table[rival + 1]) and (like_title or names > 1 or units or shorter)
         if like_header or (like_title and set_off):
             raise _either(rows[at][0], rows[rival][0], label)
+        if width == 1 and filled(cells)[0].startswith("# "):
+            raise _either(rows[at][0], rows[at + 1][0], label)
     names, values = _against_below(rows, at)
     # Among words alone, it shows data if a word comes again in its column, other than in a copy of the row.
     block = takewhile(lambda each: not after_gap(rows, each), range(at + 1, len(rows)))

@@ -31,8 +31,8 @@ from dq_lib.model.errors import DqError, Origin
 from dq_lib.model.secrets import redact
 from dq_lib.model.templates import render
 
-# Altair's own renderer loads scripts from the web, so its charts would be blank offline. Imports make no garbage.
-_STARTUP = "import gc; gc.set_threshold(50_000); import altair; altair.renderers.enable('svg'); del altair, gc"
+# Altair's own renderer loads scripts from the web, so its charts would be blank offline.
+_STARTUP = "import altair; altair.renderers.enable('svg'); del altair"
 _EXPORTING = threading.Lock()
 
 

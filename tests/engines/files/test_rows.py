@@ -108,6 +108,12 @@ def test_following_the_advice_gives_the_table(tmp_path, content, choice, want):
     assert table(path, **advice(path)[choice]) == want
 
 
+def test_a_comment_above_one_column_of_words_is_not_its_header(tmp_path):
+    path = saved(tmp_path, "# exported today\nteam\nBilling\nSales\n")
+    assert table(path, **advice(path)[1]) == {"team": ["Billing", "Sales"]}
+    assert table(saved(tmp_path, "# of items\n1\n2\n")) == {"# of items": [1, 2]}
+
+
 def test_a_narrow_table_of_words_is_no_title(tmp_path):
     path = saved(tmp_path, "name,team\nAnn,x\nBo,y\n\nsite,city,land\nA,Oslo,NO\nB,Bonn,DE\n")
     first, second = advice(path)
