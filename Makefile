@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TESTS ?= --quick
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -8,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/dq demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/pytest -n auto --dist loadfile $(TESTS) $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

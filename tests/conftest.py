@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from tests.features.alerts.servers import mail_server, web_server
 from tests.support import Sandbox
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.quick", "tests.servers"]
 
 # Without these, cloud clients probe metadata addresses.
 os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", AWS_EC2_METADATA_DISABLED="true")
