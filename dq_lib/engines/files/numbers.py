@@ -50,7 +50,8 @@ def weigh_marks(column: Cells) -> Marks:
 
 def _signs(column: Cells) -> tuple[NumberFormat, tuple[str, str] | None]:
     """The column's unit and brackets, and two cells whose units differ."""
-    if not column.select("1", rf"where regexp_matches({column.sql}, '[^-+\d.,eE ]|\d-') limit 1"):
+    signed = rf"regexp_matches({column.sql}, '[^-+\d.,eE ]|\d-') and lower({column.sql}) <> 'nan'"
+    if not column.select("1", f"where {signed} limit 1"):
         return NumberFormat(), None
     found = column.select(
         f"regexp_extract({column.text}, '{UNIT}'), min({column.text}), "

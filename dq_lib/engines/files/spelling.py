@@ -13,7 +13,7 @@ from dq_lib.engines.files.numbers import COMMA_FORMAT, Marks, declared_number, h
 from dq_lib.engines.files.options import Options
 from dq_lib.model.check import ColumnSpec
 from dq_lib.model.errors import DqError
-from dq_lib.model.table import NUMERIC, Family
+from dq_lib.model.table import NUMERIC, TEMPORAL, Family
 from dq_lib.sql.dialects.duckdb_convert import ANY_MOMENT, DAY_FIRST, MONTH_FIRST
 from dq_lib.sql.durations import CLOCK
 from dq_lib.sql.number_format import ANY_AMOUNT, number_pattern, parse_format
@@ -22,6 +22,7 @@ _SAMPLE = 500
 _WHOLE = r"-?(0|[1-9]\d{0,8})"
 _DECIMALS = (9, 6)  # the most digits that _WHOLE and _FRACTIONS allow
 _FRACTIONS = (r".(0|\d{0,5}[1-9])", r"(.\d{0,5}[1-9])?", r".\d\d")
+_TIMESTAMP = r"\d{4}-\d\d-\d\d[ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?"
 _NUMBER = re.compile(f"{ANY_AMOUNT}|(?i:nan|-?inf(inity)?)")
 # Declared types, each with its name and the families of the plain forms that it takes by a bare cast.
 _PLAIN = {
@@ -57,7 +58,8 @@ _FORMS = (
     _Form(r"0|-?[1-9]\d{0,17}", "BIGINT", "int"),
     *(_Form(_WHOLE + each.replace(".", f"[{mark}]"), "DOUBLE", "float", mark) for mark in ".," for each in _FRACTIONS),
     _Form(r"\d{4}-\d\d-\d\d", "DATE", "date"),
-    _Form(r"\d{4}-\d\d-\d\d[ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?", "TIMESTAMP", "timestamp"),
+    _Form(_TIMESTAMP, "TIMESTAMP", "timestamp"),
+    _Form(_TIMESTAMP + r"(Z|[-+](0\d|1[0-4])(:[0-5]\d)?)", "TIMESTAMPTZ", "timestamptz"),
     _Form(r" *(?i:true|false) *", "BOOLEAN", "bool"),
 )
 
@@ -153,7 +155,7 @@ def _regular(samples: Mapping[Cells, Sequence[str]]) -> dict[Cells, Typed]:
     casts = {column: form.typed(column.sql) for column, form in forms.items()}
     tests = [
         f"bool_and(regexp_full_match({column.sql}, '{form.pattern}'))"
-        + (f" and count({casts[column].sql}) = count({column.sql})" if form.family in ("date", "timestamp") else "")
+        + (f" and count({casts[column].sql}) = count({column.sql})" if form.family in TEMPORAL else "")
         for column, form in forms.items()
     ]
     verdicts = next(iter(forms)).select(", ".join(tests))[0]

@@ -117,7 +117,8 @@ def as_utf8(path: Path, copy: Path, encoding: str | None, label: str) -> tuple[P
         try:
             with Path(os.devnull if name == "UTF-8" else copy).open("wb") as target:
                 for chunk in chunks(data):
-                    target.write(decoder.decode(chunk).encode())
+                    text = decoder.decode(chunk)
+                    target.write(b"" if name == "UTF-8" else text.encode())
                     done += len(chunk)
                 decoder.decode(b"", final=True)
         except UnicodeError as error:

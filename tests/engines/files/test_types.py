@@ -1,4 +1,5 @@
-from datetime import date, datetime
+import random
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -162,3 +163,15 @@ def test_what_pandas_calls_missing_is_missing(column):
 def test_a_declared_column_in_a_plain_form(tmp_path, kind, cell, want):
     (found,) = table(saved(tmp_path, f"v\n{cell}\n"), {"v": kind})["v"]
     assert found == want and type(found) is type(want)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_times_with_offsets_are_the_instants_that_python_finds(tmp_path, seed):
+    chance = random.Random(seed)
+    days = [f"20{chance.randrange(100):02}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}" for _ in range(40)]
+    clocks, zones = ("T00:00:00", " 23:59:59.5", "T12:30:01.123456"), ("Z", "+00", "-03:30", "+14:00", "-00:30", "-11")
+    cells = [day + chance.choice(clocks) + chance.choice(zones) for day in days]
+    want = [datetime.fromisoformat(cell).astimezone(UTC).replace(tzinfo=None) for cell in cells]
+    assert table(saved(tmp_path, "\n".join(["at", *cells]))) == {"at": want}
+    cells.append("2025-02-30T00:00:00Z")
+    assert table(saved(tmp_path, "\n".join(["at", *cells]))) == {"at": cells}
