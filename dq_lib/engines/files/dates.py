@@ -1,5 +1,6 @@
 """Dates and durations as people write them. Whether the day or the month comes first is never guessed."""
 
+import re
 from dataclasses import replace
 
 from dq_lib.engines.files.cells import Cells, Typed
@@ -8,6 +9,36 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.table import declare_as
 from dq_lib.sql.dialects.duckdb_convert import DAY_FIRST, ISO, MONTH_FIRST, is_zoned, spelled_moment, whole_day
 from dq_lib.sql.durations import PLAINLY_DURATION, spelled_duration
+
+_DAY = r"\d\d?{0}\d\d?{0}\d{{4}}"
+_CLOCKS = {
+    "": "",
+    " %H:%M": r" \d\d?:\d\d",
+    " %H:%M:%S": r" \d\d?:\d\d:\d\d",
+    " %I:%M %p": r" \d\d?:\d\d [AP]M",
+    " %I:%M:%S %p": r" \d\d?:\d\d:\d\d [AP]M",
+}
+_LAYOUTS = {(mark, clock): _DAY.format(f"[{mark}]") + time for mark in "./-" for clock, time in _CLOCKS.items()}
+
+
+def _in_one_layout(column: Cells, example: str) -> Typed | None:
+    """Reads a column whose cells are all written like `example`, and all fit only one order of day and month.
+
+    Most exports are so, and one format costs a fifth of trying every spelling.
+    """
+    for (mark, clock), pattern in _LAYOUTS.items():
+        if re.fullmatch(pattern, example):
+            days = {DAY_FIRST: f"%d{mark}%m{mark}%Y", MONTH_FIRST: f"%m{mark}%d{mark}%Y"}
+            orders = [column.options.dates] if column.options.dates else list(days)
+            parsed = {order: f"try_strptime({column.sql}, '{days[order]}{clock}')" for order in orders}
+            tests = "".join(f", count({each}) = count({column.sql})" for each in parsed.values())
+            alike, *fits = column.select(f"bool_and(regexp_full_match({column.sql}, '{pattern}')){tests}")[0]
+            if alike and sum(fits) == 1:
+                order = orders[fits.index(True)]
+                if clock:
+                    return Typed(parsed[order], "timestamp", "TIMESTAMP", format=order)
+                return Typed(f"cast({parsed[order]} as date)", "date", "DATE", format=order)
+    return None
 
 
 def _order(column: Cells) -> str | None:
@@ -34,7 +65,9 @@ def _order(column: Cells) -> str | None:
     )
 
 
-def infer_moment(column: Cells) -> Typed:
+def infer_moment(column: Cells, example: str) -> Typed:
+    if typed := _in_one_layout(column, example):
+        return typed
     try:
         order = _order(column)
     except DqError as error:

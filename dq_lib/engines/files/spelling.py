@@ -117,7 +117,7 @@ def how_spelled(types: Sequence[Typed]) -> list[str]:
 
 def _infer_other(column: Cells, sample: Sequence[str]) -> Typed:
     if _mostly(_MOMENT, sample):
-        return infer_moment(column)
+        return infer_moment(column, sample[0])
     if _mostly(_DURATION, sample):
         return infer_duration(column)
     return replace(column.as_text(), json=column.name in column.grid.worded and _mostly(_NESTED, sample))

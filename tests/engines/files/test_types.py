@@ -1,5 +1,5 @@
 import random
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -175,3 +175,17 @@ def test_times_with_offsets_are_the_instants_that_python_finds(tmp_path, seed):
     assert table(saved(tmp_path, "\n".join(["at", *cells]))) == {"at": want}
     cells.append("2025-02-30T00:00:00Z")
     assert table(saved(tmp_path, "\n".join(["at", *cells]))) == {"at": cells}
+
+
+@pytest.mark.parametrize("clock", ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"])
+@pytest.mark.parametrize("day", ["%d.%m.%Y", "%m/%d/%Y", "%d-%m-%Y"])
+def test_dates_in_one_layout_are_those_that_python_finds(tmp_path, day, clock):
+    chance, layout = random.Random(day + clock), day + clock
+    moments = [datetime(2024, 1, 2) + timedelta(seconds=chance.randrange(40_000_000)) for _ in range(60)]
+    cells = [each.strftime(layout) for each in (datetime(2024, 1, 2), datetime(2024, 3, 4, 12), *moments)]
+    want = [datetime.strptime(cell, layout) for cell in cells]
+    assert table(saved(tmp_path, "\n".join(["at", *cells])))["at"] == [each if clock else each.date() for each in want]
+    # The first two fit either order, and no day is the 31st of February.
+    impossible = datetime(2024, 2, 28).strftime(layout).replace("28", "31")
+    for unclear in (cells[:2], [*cells, impossible]):
+        assert table(saved(tmp_path, "\n".join(["at", *unclear])))["at"] == unclear
