@@ -4,12 +4,12 @@ import re
 
 _SERVER = re.compile("postgres|mariadb|snowflake|fakesnow|moto|s3")
 _SLOW = (
-    *("docs/test_manual", "docs/scheduling/", "shipped/test_demo", "model/test_result_truth", "faults/test_text"),
-    *("app/test_browser", "app/test_clicks", "app/test_figures", "app/test_first_result", "app/sharing/test_sign_in"),
+    *("docs/test_manual", "docs/scheduling/", "features/demo/", "model/test_result_truth", "faults/test_text"),
+    *("app/test_browser", "app/test_clicks", "app/test_figures", "app/test_first_result"),
     *("config/dbt/test_oracle", "features/review/", "features/reports/", "features/profile/test_full_report"),
     *("engines/warehouse/test_spark", "engines/warehouse/test_syntax", "engines/warehouse/test_outages"),
     *("features/incremental/test_equals_full_scan", "features/gate/test_model", "features/ledger/test_ledger_model"),
-    *("store/test_faults", "store/test_migration"),
+    *("store/test_faults", "store/test_migration", "features/app_server/test_sign_in"),
 )
 
 

@@ -36,7 +36,7 @@ UNRUN = {
         "docker ": "It needs a container engine.",
     },
     "sharing.md": {
-        "[auth]": "It needs an OpenID provider. tests/app/sharing signs in to a local one.",
+        "[auth]": "It needs an OpenID provider. tests/features/app_server signs in to a local one.",
         "proxy_pass": "It needs nginx. .ci/sign-in gives it to a real one.",
     },
     "spark.md": dict.fromkeys(("spark.table", "sc://"), "It needs Spark, which tests/engines starts only once."),

@@ -1,8 +1,8 @@
 """Sign-in, in Chromium, against a provider on loopback."""
 
 from dq_lib.features.ledger.reader import read_ledger
-from tests.app.sharing.provider import provider
 from tests.browser import PATIENCE, chromium, downloaded, go, open_tab, pick, serve, settle
+from tests.features.app_server.provider import provider
 from tests.servers import free_port
 
 

@@ -12,8 +12,8 @@ from dq_lib.config.splice import put
 from dq_lib.features.catalog import browse, changes, files
 from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError
-from tests.app.sharing.conftest import ORDERS
 from tests.browser import app_test, widget, words
+from tests.features.catalog.conftest import ORDERS
 
 LABEL = "queries/orders.yml"
 

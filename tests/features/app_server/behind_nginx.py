@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from dq_lib.features.ledger.reader import read_ledger
-from tests.app.sharing.test_sign_in import waive
 from tests.browser import PATIENCE, chromium, downloaded, pick, serve, settle, wait_for_port
+from tests.features.app_server.test_sign_in import waive
 from tests.servers import free_port
 from tests.support import ROOT
 

@@ -1,0 +1,1 @@
+from tests.features.catalog.conftest import shop as shop
