@@ -1,5 +1,6 @@
 """Lists and fetches the files of a source. This is the local file system; S3 and others subclass it."""
 
+import glob
 import itertools
 import os
 import re
@@ -19,6 +20,9 @@ T = TypeVar("T")
 def exactly(path: Path) -> str:
     """Returns a path for DuckDB, which takes each for a pattern."""
     if "\\" in path.as_posix():  # no pattern finds such a name, and DuckDB then takes the path as it is
+        pattern = str(path).replace("\\", "/")  # as DuckDB tries it first
+        if glob.has_magic(pattern) and (others := glob.glob(pattern, include_hidden=True)):  # noqa: PTH207
+            raise SourceError(f"The backslash in {path} would have {others[0]} read in its place. Rename it.")
         return str(path)
     return re.sub(r"([*?\[])", r"[\1]", str(path))
 

@@ -155,6 +155,9 @@ def test_folders(tmp_path):
 def test_a_name_with_a_backslash_and_brackets(tmp_path):
     saved(tmp_path, "n\n2\n", "ab1.csv")
     assert table(saved(tmp_path, "n\n1\n", "a\\b[1].csv")) == {"n": [1]}
+    saved(tmp_path, "n\n2\n", "a/b1.csv")
+    with pytest.raises(dq_lib.DqError, match="Rename it"):
+        table(tmp_path / "a\\b[1].csv")
 
 
 def test_a_cut_gzip_file_is_an_error(tmp_path):
