@@ -79,6 +79,10 @@ def find_header(rows: Sequence[Row], label: str) -> int:
     width = max((len(filled(row)) for row in table if not is_comment(row) and not is_sentence(row)), default=0)
     at = _below_titles(rows, width, label)
     cells, size = table[at], len(filled(table[at]))
+    if width == 1 and is_comment(cells) and words(cells) > 1 and table[at + 1 :] and WORD in kinds(table[at + 1]):
+        if _against_below(rows, at + 1)[0] and has_values(table[at + 2]):
+            return at + 1
+        raise _either(rows[at][0], rows[at + 1][0], label)
     like_title = has_values(cells) or is_comment(cells) or (words(cells) > size and (size == 1 or is_sentence(cells)))
     # The names could also be in the first row after an empty one, or else in the last row above the values.
     if rivals := list(takewhile(lambda each: not has_values(table[each]), range(at + 1, len(rows) - 1)[:5])):
@@ -93,8 +97,6 @@ def find_header(rows: Sequence[Row], label: str) -> int:
         like_header = names and has_values(table[rival + 1]) and (like_title or names > 1 or units or shorter)
         if like_header or (like_title and set_off):
             raise _either(rows[at][0], rows[rival][0], label)
-        if width == 1 and filled(cells)[0].startswith("# "):
-            raise _either(rows[at][0], rows[at + 1][0], label)
     names, values = _against_below(rows, at)
     # Among words alone, it shows data if a word comes again in its column, other than in a copy of the row.
     block = takewhile(lambda each: not after_gap(rows, each), range(at + 1, len(rows)))

@@ -112,6 +112,14 @@ def test_a_comment_above_one_column_of_words_is_not_its_header(tmp_path):
     path = saved(tmp_path, "# exported today\nteam\nBilling\nSales\n")
     assert table(path, **advice(path)[1]) == {"team": ["Billing", "Sales"]}
     assert table(saved(tmp_path, "# of items\n1\n2\n")) == {"# of items": [1, 2]}
+    assert table(saved(tmp_path, "# of items\nN/A\n2\n"), missing=["N/A"]) == {"# of items": [None, 2]}
+
+
+@pytest.mark.parametrize("comment", ["# exported today", "#exported today", "## exported", "// exported"])
+@pytest.mark.parametrize("cells", [[], ["Billing", "Sales"], ["A1", "B2", "12", "13", "14"]])
+def test_a_comment_above_one_column_neither_adds_nor_drops_a_row(tmp_path, comment, cells):
+    path = saved(tmp_path, "\n".join([comment, "team", *cells]))
+    assert table(path, **advice(path)[1]) == {"team": cells}
 
 
 def test_a_narrow_table_of_words_is_no_title(tmp_path):
