@@ -14,6 +14,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.table import NUMERIC, ReadNotes, Relation, declarations
 
 _TOTAL = r"(?i)\b((sub)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totaal|total[et])\b|итого|всего|[合小总總][計计]"
+_ROUNDING = 0.01  # the share by which a total may be off, since exports round each cell on its own
 _ADDED = (*NUMERIC, "duration")
 _MERGED = (
     "In the column '{}', a number is merged over several rows. Count it once, as an amount, with "
@@ -60,7 +61,7 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
     That is how many files end in a total, or 0 if this row is not the last of its file.
 
     The label is in one of the first two columns, or further right where the first is empty. A row needs no label
-    if it alone lacks its first cell, and holds nothing but the sums of its columns. JSON has no first cell.
+    if it alone lacks its first cell, and holds nothing but the sums or means of its columns. JSON has no first cell.
     """
     numbers = [
         f"epoch({typed.sql})" if typed.family == "duration" else f"cast({typed.sql} as double)"
@@ -82,7 +83,12 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
     rows = f"select *, row_number() over () as n, coalesce({named}, false) as named from {grid.sql}"
     rows = f"select *, sum(named::int) over (order by n desc) as section from ({rows})"
     total, subtotal = (" or ".join(_adds_up(each, over) for each in numbers) for over in ("file", "part"))
-    every = " and ".join(f"coalesce({each} = 0 or {_adds_up(each, 'file')}, true)" for each in numbers)
+    every = " and ".join(
+        f"coalesce({each} = 0 or {_adds_up(each, 'file')} or {_averages(each)}, true)" for each in numbers
+    )
+    # Two rows often share a number by chance, so the total of one row needs a label and must repeat them all.
+    total = f"({total}) and (count(*) over file > 2 or (named and {every}))"
+    subtotal = f"({subtotal}) and count(*) over part > 2"
     unlabelled = f"{bare} and count({cells[0]}) over file = count(*) over file - 1 and {every}"
     labelled = (
         f"select dq_file, dq_row, n, named, n = max(n) over file as is_last, {total} as total, "
@@ -99,9 +105,17 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
 
 
 def _adds_up(number: str, window: str) -> str:
-    """Returns SQL for whether a number is the sum of the others in its window, of which there are at least two."""
-    twice = f"abs(2 * {number} - sum({number}) over {window}) <= 2e-6 * abs({number})"
-    return f"({number} <> 0 and {twice} and count(*) over {window} > 2)"
+    """Returns SQL for whether a number is the sum of the others in its window."""
+    return f"({number} <> 0 and {_near(number, f'sum({number}) over {window} - {number}')})"
+
+
+def _averages(number: str) -> str:
+    """Returns SQL for whether a number is the mean of the others in its file."""
+    return _near(number, f"(sum({number}) over file - {number}) / nullif(count({number}) over file - 1, 0)")
+
+
+def _near(number: str, exact: str) -> str:
+    return f"abs({exact} - {number}) <= {_ROUNDING} * abs({number})"
 
 
 def _counts_twice(file: str, row: int | None, endings: int, footers: Sequence[int | None]) -> str:
@@ -109,7 +123,8 @@ def _counts_twice(file: str, row: int | None, endings: int, footers: Sequence[in
     # `footer` holds for every file, and would cut data from one that ends otherwise.
     if footers[0] is not None and list(footers) == [footers[0]] * endings:
         fix = f"Leave it out with `read: {{footer: {footers[0] + 1}}}`"
+    place = f"{file}, row {row}" if row else f"A row of {file}"
     return (
-        f"{file}{f', row {row}' if row else ''} holds the total of the other rows, which would count twice. "
+        f"{place} holds the total of the other rows, which would count twice. "
         f"{fix}, or keep it with `read: {{footer: 0}}`."
     )

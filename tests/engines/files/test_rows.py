@@ -149,6 +149,10 @@ def test_a_total_is_not_counted_as_a_row(tmp_path):
         ("k,v\na,5\nb,7\nИтого:,12\n", "footer: 1"),
         ("id,k,v\n1,a,5\n2,b,7\n,,12\n", "footer: 1"),
         ("id,v\n1,5\n2,7\n\n,12\n", "footer: 1"),
+        ("k,v\na,1.00\nb,2.00\nc,3.00\nTotal,6.01\n", "footer: 1"),
+        ("k,v,share\na,5,33.3%\nb,5,33.3%\nc,5,33.3%\n,15,100.0%\n", "footer: 1"),
+        ("k,v,price\na,5,2.00\nb,7,4.00\nc,1,4.00\nd,1,\n,14,3.33\n", "footer: 1"),
+        ("k,v,n\na,5,2\nTotal,5,2\n", "footer: 1"),
         ("k,v\nTotal,12\na,5\nb,7\n", "Delete"),
         ("k,v\na,5\nb,7\nSubtotal,12\nc,1\nd,2\nSubtotal,3\nGrand Total,15\n", "Delete"),
     ],
@@ -158,7 +162,7 @@ def test_totals_and_subtotals_are_not_added_twice(tmp_path, content, advised):
     assert result.status == "error" and advised in result.message
 
 
-@pytest.mark.parametrize("rows", ["a,5\nb,7\n,11", "a,5\n,7\n,12", "a,5\nb,6\nc,11"])
+@pytest.mark.parametrize("rows", ["a,5\nb,7\n,11", "a,5\n,7\n,12", "a,5\nb,6\nc,11", "a,5\nb,7\n,6", "a,5\n,5"])
 def test_a_row_that_is_no_total_is_added(tmp_path, rows):
     (result,) = dq_lib.check(saved(tmp_path, f"k,v\n{rows}\n"), [{"kind": "sum", "column": "v"}])
     assert result.value == sum(int(row.split(",")[1]) for row in rows.split())
@@ -179,6 +183,12 @@ def test_a_total_reaches_no_query_and_no_sum_of_durations(tmp_path, check, value
     (result,) = dq_lib.check(path, [check])
     assert result.status == "error" and "footer: 1" in result.message
     assert dq_lib.check(path, [check], read={"footer": 1})[0].value == value
+
+
+@pytest.mark.parametrize("rows", ["a,5,1\nb,7,0\n,9,1", "Shell,5,1\nTotal,9,1"])
+def test_one_number_that_adds_up_by_chance_makes_no_total(tmp_path, rows):
+    (result,) = dq_lib.check(saved(tmp_path, f"k,v,flag\n{rows}\n"), [{"kind": "row_count"}])
+    assert result.value == len(rows.split())
 
 
 def test_a_quote_needs_no_space_before_it_where_other_cells_have_one(tmp_path):
