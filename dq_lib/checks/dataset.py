@@ -7,7 +7,6 @@ from dq_lib.checks.conditions import with_typed_columns
 from dq_lib.checks.declarations import with_unit
 from dq_lib.checks.statement import Statement
 from dq_lib.checks.table import Table
-from dq_lib.checks.type_errors import type_errors_of
 from dq_lib.model.check import Dataset
 from dq_lib.model.errors import DqError, QueryError
 from dq_lib.model.table import MIN_KEPT_BYTES, NUMERIC, ROW, Column, ReadNotes, Relation, declarations
@@ -44,7 +43,7 @@ def open_table(dataset: Dataset, statement: Statement, stage: bool = False) -> T
         changed |= sql != name
         outputs.append(f"{sql} as {name}")
         columns[column.name] = column
-    statement.type_errors = {**statement.type_errors, **type_errors_of(columns.values())}
+    statement.faulty_columns += tuple(column for column in columns.values() if column.type_error)
     statement.floats = frozenset(name.lower() for name, column in columns.items() if column.family == "float")
     table = Table(dataset, "", columns, relation, statement, tuple(outputs) if changed else ()).over(relation.sql)
     # A check opens its own dataset first, and its conditions are on that one.

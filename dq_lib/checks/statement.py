@@ -1,7 +1,7 @@
 """Puts users' SQL, and the views that it needs, into the queries sent to one engine."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
@@ -35,7 +35,7 @@ class Statement:
     views: dict[str, str] = field(default_factory=dict)  # each after those that it reads
     canonical: list[str] = field(default_factory=list)  # all the users' SQL taken in, for the fingerprint
     relations: list[Relation] = field(default_factory=list)  # the tables opened, or named in users' SQL
-    type_errors: Mapping[str, str] = field(default_factory=dict)  # why a column has no type, by its lower-case name
+    faulty_columns: tuple[Column, ...] = ()  # those of its datasets that have a type error
     floats: frozenset[str] = frozenset()  # the lower-case names of the float columns met so far
     typed_columns: Callable[[str], str] | None = None  # rewrites a condition on the dataset's rows
     verbatim: bool = False  # the SQL is dbt's: it reads no view of the project, may read the clock, and keeps NaN
@@ -180,7 +180,8 @@ class Statement:
         if total := next(filter(None, (each.notes.total for each in (self.relations if query else read))), None):
             raise DqError(total)
         columns = [column for relation in read for column in relation.columns]
-        refuse_untyped_use(sql.bind(dict.fromkeys(PARAMETERS, "null")), columns, self.type_errors, self.engine.dialect)
+        unbound = sql.bind(dict.fromkeys(PARAMETERS, "null"))
+        refuse_untyped_use(unbound, columns, self.faulty_columns, self.engine.dialect)
         self.canonical.append(sql.canonical)
         now, dialect = self.local_as_of, self.engine.dialect
         text = sql.bind({"as_of": dialect.timestamp(now), "as_of_date": dialect.date(now.date())})

@@ -1,20 +1,12 @@
 """Keeps users' SQL from ordering or adding a file's column that could not be given its type, or that holds a total."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from dq_lib.model.errors import DqError
-from dq_lib.model.table import TEMPORAL, Column
+from dq_lib.model.table import NUMERIC, TEMPORAL, Column
 from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.duckdb import DUCKDB
-
-
-def type_errors_of(columns: Iterable[Column]) -> dict[str, str]:
-    return {
-        column.name.casefold(): column.type_error
-        for column in columns
-        if column.type_error and column.family not in TEMPORAL
-    }
 
 
 def ambiguous_names(names: Collection[str]) -> dict[str, str]:
@@ -28,10 +20,19 @@ def ambiguous_names(names: Collection[str]) -> dict[str, str]:
     }
 
 
-def refuse_untyped_use(sql: str, columns: Sequence[Column], type_errors: Mapping[str, str], dialect: Dialect) -> None:
-    """Raises the type error of a column that the SQL orders or adds. As text, 9 would come after 10."""
+def refuse_untyped_use(sql: str, columns: Sequence[Column], of_dataset: Sequence[Column], dialect: Dialect) -> None:
+    """Raises the type error of a column that the SQL orders or adds. As text, 9 would come after 10.
+
+    A column that has its type, and yet an error, counts some number twice. No function around it mends that.
+    """
+    faulty = {
+        column.name.casefold(): column
+        for column in (*columns, *of_dataset)
+        if column.type_error and column.family not in TEMPORAL
+    }
+    doubled = {name for name, column in faulty.items() if column.family in (*NUMERIC, "duration")}
     ranked = {column.name.casefold(): category_order_error(column) for column in columns if column.levels}
-    type_errors = {**ranked, **type_errors_of(columns), **type_errors}
+    type_errors = ranked | {name: str(column.type_error) for name, column in faulty.items()}
     ambiguous = ambiguous_names([column.name for column in columns])
     if not any(name in sql.casefold() for name in type_errors) and not any(name in sql for name in ambiguous):
         return
@@ -45,8 +46,9 @@ def refuse_untyped_use(sql: str, columns: Sequence[Column], type_errors: Mapping
     for column in tree.find_all(sqlglot.exp.Column):
         if column.name in ambiguous:
             raise DqError(ambiguous[column.name])
-        if (type_error := type_errors.get(column.name.casefold())) and _needs_type(column.parent):
-            raise DqError(type_error)
+        name = column.name.casefold()
+        if name in doubled or (name in type_errors and _needs_type(column.parent)):
+            raise DqError(type_errors[name])
 
 
 def category_order_error(column: Column) -> str:

@@ -66,7 +66,8 @@ def check_and_load(
             try:
                 run, summary = _load(run, summary, batch, settings, to, quarantine)
             except DqError as error:
-                run = replace(run, errors=(str(error),))
+                others = tuple(each for each in run.warnings if each not in str(error))
+                run = replace(run, errors=(str(error),), warnings=others)
     return replace(run.with_summary(summary), outcome=summary.describe())
 
 

@@ -179,7 +179,12 @@ def profile(
         summary=asdict(measured) | dump(ProfileSummary(list(files.values()), learned)),  # dates stay dates in Python
         command="profile",
         errors=(empty,) if suggest and not suggestions else (),
-        warnings=tuple(f"{column.name}: {error}" for column in measured.columns for error in column.errors),
+        warnings=tuple(
+            f"{column.name}: {error}"
+            for column in measured.columns
+            for error in column.errors
+            if error not in measured.notes
+        ),
         table=measured,
         suggestions=suggestions,
         merged=merged,

@@ -185,6 +185,22 @@ def test_a_total_reaches_no_query_and_no_sum_of_durations(tmp_path, check, value
     assert dq_lib.check(path, [check], read={"footer": 1})[0].value == value
 
 
+@pytest.mark.parametrize("sql", ["abs(v) <= 0.5 * sum(abs(v)) over ()", "round(v, 2) <= median(v) over ()"])
+def test_a_total_is_not_hidden_by_a_function_around_its_column(tmp_path, sql):
+    path, checks = saved(tmp_path, "k,v\na,1\nb,2\nc,4\nTotal,7\n"), [{"kind": "expression", "sql": sql}]
+    (result,) = dq_lib.check(path, checks)
+    assert result.status == "error" and "footer: 1" in result.message
+    assert dq_lib.check(path, checks, read={"footer": 1})[0].failed == 1
+
+
+def test_a_profile_and_the_gate_tell_of_a_total_once(box):
+    box.write("t.csv", "k,v,w\na,1,3\nb,2,4\nTotal,3,7\n")
+    box.write("t.yml", "checks: [{kind: not_null, column: k}]")
+    for command in (["profile", "t.csv"], ["gate", "t.csv", "t.yml", "--to", "out.parquet"]):
+        done = box.dq(*command)
+        assert (done.stdout + done.stderr).count("footer: 1") == 1
+
+
 @pytest.mark.parametrize("rows", ["a,5,1\nb,7,0\n,9,1", "Shell,5,1\nTotal,9,1"])
 def test_one_number_that_adds_up_by_chance_makes_no_total(tmp_path, rows):
     (result,) = dq_lib.check(saved(tmp_path, f"k,v,flag\n{rows}\n"), [{"kind": "row_count"}])
