@@ -105,8 +105,10 @@ def _total_row(db: DuckDB, grid: Grid, types: Sequence[Typed]) -> tuple[str, int
 
 
 def _adds_up(number: str, window: str) -> str:
-    """Returns SQL for whether a number is the sum of the others in its window."""
-    return f"({number} <> 0 and {_near(number, f'sum({number}) over {window} - {number}')})"
+    """Returns SQL for whether a number is the sum of the others in its window. A column of zeros shows nothing."""
+    others = f"sum({number}) over {window} - {number}"
+    balanced = f"abs({others}) < 1e-12 * sum(abs({number})) over {window}"  # floats seldom cancel exactly
+    return f"(case when {number} = 0 then {balanced} else {_near(number, others)} end)"
 
 
 def _averages(number: str) -> str:

@@ -153,6 +153,7 @@ def test_a_total_is_not_counted_as_a_row(tmp_path):
         ("k,v,share\na,5,33.3%\nb,5,33.3%\nc,5,33.3%\n,15,100.0%\n", "footer: 1"),
         ("k,v,price\na,5,2.00\nb,7,4.00\nc,1,4.00\nd,1,\n,14,3.33\n", "footer: 1"),
         ("k,v,n\na,5,2\nTotal,5,2\n", "footer: 1"),
+        ("k,v\ncash,0.10\nstock,0.20\nequity,-0.30\nTotal,0.00\n", "footer: 1"),
         ("k,v\nTotal,12\na,5\nb,7\n", "Delete"),
         ("k,v\na,5\nb,7\nSubtotal,12\nc,1\nd,2\nSubtotal,3\nGrand Total,15\n", "Delete"),
     ],
@@ -201,7 +202,7 @@ def test_a_profile_and_the_gate_tell_of_a_total_once(box):
         assert (done.stdout + done.stderr).count("footer: 1") == 1
 
 
-@pytest.mark.parametrize("rows", ["a,5,1\nb,7,0\n,9,1", "Shell,5,1\nTotal,9,1"])
+@pytest.mark.parametrize("rows", ["a,5,1\nb,7,0\n,9,1", "Shell,5,1\nTotal,9,1", "Shell,5,0\nBP,3,0\nTotal,9,0"])
 def test_one_number_that_adds_up_by_chance_makes_no_total(tmp_path, rows):
     (result,) = dq_lib.check(saved(tmp_path, f"k,v,flag\n{rows}\n"), [{"kind": "row_count"}])
     assert result.value == len(rows.split())
