@@ -180,8 +180,8 @@ class Statement:
         if total := next(filter(None, (each.notes.total for each in (self.relations if query else read))), None):
             raise DqError(total)
         columns = [column for relation in read for column in relation.columns]
-        unbound = sql.bind(dict.fromkeys(PARAMETERS, "null"))
-        refuse_untyped_use(unbound, columns, self.faulty_columns, self.engine.dialect)
+        parsable = sql.bind(dict.fromkeys(PARAMETERS, "null"))
+        refuse_untyped_use(parsable, columns, self.faulty_columns, self.engine.dialect)
         self.canonical.append(sql.canonical)
         now, dialect = self.local_as_of, self.engine.dialect
         text = sql.bind({"as_of": dialect.timestamp(now), "as_of_date": dialect.date(now.date())})

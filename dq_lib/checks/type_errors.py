@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from dq_lib.model.errors import DqError
-from dq_lib.model.table import NUMERIC, TEMPORAL, Column
+from dq_lib.model.table import SUMMABLE, TEMPORAL, Column
 from dq_lib.sql.dialect import Dialect
 from dq_lib.sql.dialects.duckdb import DUCKDB
 
@@ -30,7 +30,7 @@ def refuse_untyped_use(sql: str, columns: Sequence[Column], of_dataset: Sequence
         for column in (*columns, *of_dataset)
         if column.type_error and column.family not in TEMPORAL
     }
-    doubled = {name for name, column in faulty.items() if column.family in (*NUMERIC, "duration")}
+    doubled = {name for name, column in faulty.items() if column.family in SUMMABLE}
     ranked = {column.name.casefold(): category_order_error(column) for column in columns if column.levels}
     type_errors = ranked | {name: str(column.type_error) for name, column in faulty.items()}
     ambiguous = ambiguous_names([column.name for column in columns])

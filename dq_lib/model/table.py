@@ -16,6 +16,7 @@ Family = Literal[
     "text", "int", "float", "decimal", "bool", "date", "timestamp", "timestamptz", "duration", "null", "other"
 ]
 NUMERIC: tuple[Family, ...] = ("int", "float", "decimal")
+SUMMABLE: tuple[Family, ...] = (*NUMERIC, "duration")
 TEMPORAL: tuple[Family, ...] = ("date", "timestamp", "timestamptz")
 FILE, ROW = "dq_file", "dq_row"  # hidden columns that say where a row came from
 PARTITION = "dq_partition"  # the hidden column of `Partitions.rows`

@@ -12,7 +12,7 @@ from dq_lib.model.errors import DqError
 from dq_lib.model.histogram import LARGEST, MAX_COUNTS, PER_DECADE, DriftDetails, Form, first_read
 from dq_lib.model.measure import Histogram
 from dq_lib.model.serialize import load
-from dq_lib.model.table import NUMERIC, TEMPORAL, Column, require_one_unit
+from dq_lib.model.table import SUMMABLE, TEMPORAL, Column, require_one_unit
 from dq_lib.sql.dialect import Dialect
 
 _NUDGE = "1e-7"  # 0.7 belongs to the cell that starts at 0.7, though its nearest float may lie below
@@ -58,7 +58,7 @@ def drift(
 def _form(column: Column, categories: bool) -> Form:
     if column.family == "other":
         raise DqError(f"The column '{column.name}' holds neither numbers nor categories. Choose one of its fields.")
-    if column.family in (*NUMERIC, "duration") and not categories:
+    if column.family in SUMMABLE and not categories:
         return "number"
     if column.family in TEMPORAL:
         return "month"
